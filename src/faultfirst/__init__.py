@@ -1,0 +1,31 @@
+"""Choose which inputs to label first to find a compressed classifier's mistakes.
+
+The names in `__all__` are the public interface. Every submodule is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from faultfirst.errors import FaultfirstError
+    from faultfirst.metrics import apfd, pfd
+
+__version__ = "0.1.0"
+__all__ = ["FaultfirstError", "apfd", "pfd"]
+
+# Names load on first use, so that `import faultfirst` and `--help` do not wait for NumPy.
+_MODULE_OF = {
+    "FaultfirstError": "errors",
+    "apfd": "metrics",
+    "pfd": "metrics",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'faultfirst' has no attribute {name!r}")
+    return getattr(import_module(f"faultfirst.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,30 @@
+"""The one exception for mistakes that a user can mend, and help in wording it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class FaultfirstError(ValueError):
+    """Bad input or set-up. The message names the cause and the remedy."""
+
+
+def suggestion(name: object, known: Iterable[str]) -> str:
+    """A sentence that offers the closest known name, or else all of them."""
+    names = list(known)
+    by_lower_case = {known_name.lower(): known_name for known_name in names}
+    if close := get_close_matches(str(name).lower(), by_lower_case, n=1):
+        return f"Did you mean '{by_lower_case[close[0]]}'?"
+    return f"Choose from: {', '.join(names)}."
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import of an optional framework into its install command."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise FaultfirstError(
+            f"{purpose} needs '{error.name}', which is not installed. In a clone of faultfirst, "
+            f'run: pip install ".[{extra}]" (the extra is faultfirst[{extra}]).'
+        ) from error

@@ -1,0 +1,1 @@
+"""Numbers that describe an input: deviation, uncertainty, embeddings and their fusion."""

@@ -1,0 +1,1 @@
+"""Rankers, one module each. `evidence` defines their interface and `registry` finds them."""

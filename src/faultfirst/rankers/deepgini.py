@@ -1,0 +1,9 @@
+"""DeepGini: the Gini impurity of the compressed model's probabilities."""
+
+from faultfirst.arrays import Floats
+from faultfirst.features.uncertainty import gini
+from faultfirst.rankers.evidence import Evidence
+
+
+def score(evidence: Evidence) -> Floats:
+    return gini(evidence.compressed[evidence.ranked])

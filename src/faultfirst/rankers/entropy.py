@@ -1,0 +1,9 @@
+"""The entropy of the compressed model's probabilities."""
+
+from faultfirst.arrays import Floats
+from faultfirst.features.uncertainty import entropy
+from faultfirst.rankers.evidence import Evidence
+
+
+def score(evidence: Evidence) -> Floats:
+    return entropy(evidence.compressed[evidence.ranked])

@@ -1,0 +1,10 @@
+"""A seeded random order: the floor for every other ranker."""
+
+import numpy as np
+
+from faultfirst.arrays import Floats
+from faultfirst.rankers.evidence import Evidence
+
+
+def score(evidence: Evidence) -> Floats:
+    return np.random.default_rng(evidence.seed).random(len(evidence.ranked))
