@@ -1,0 +1,1 @@
+"""Model files in, class scores out: one module a format."""
