@@ -1,0 +1,27 @@
+"""One-layer LSTM and GRU text classifiers over learned word embeddings."""
+
+import keras
+from keras import layers
+
+from faultfirst.study.architectures.parts import Shape, scaled
+
+
+def lstm(
+    input_shape: Shape, classes: int, *, width: float = 1.0, vocabulary: int = 10_000
+) -> keras.Model:
+    return _recurrent(layers.LSTM, input_shape, classes, scaled(64, width), vocabulary)
+
+
+def gru(
+    input_shape: Shape, classes: int, *, width: float = 1.0, vocabulary: int = 10_000
+) -> keras.Model:
+    return _recurrent(layers.GRU, input_shape, classes, scaled(64, width), vocabulary)
+
+
+def _recurrent(
+    kind: type[layers.RNN], input_shape: Shape, classes: int, units: int, vocabulary: int
+) -> keras.Model:
+    tokens = keras.Input(input_shape, dtype="int32")
+    last_state = kind(units)(layers.Embedding(vocabulary, units)(tokens))
+    probabilities = layers.Dense(classes, activation="softmax")(last_state)
+    return keras.Model(tokens, probabilities, name=kind.__name__.lower())

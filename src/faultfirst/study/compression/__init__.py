@@ -1,0 +1,1 @@
+"""Turns a trained Keras network into a quantized model for a phone."""
