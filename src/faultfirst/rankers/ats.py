@@ -9,20 +9,28 @@ import math
 import numpy as np
 
 from faultfirst.arrays import Floats, Ints
-from faultfirst.errors import FaultfirstError
+from faultfirst.errors import FaultfirstError, suggestion
 from faultfirst.rankers.evidence import Evidence
 
 CONFIDENT = 0.99
 RADIUS = 0.005
 MIN_GAIN = 0.001
+REST_ORDERS = ("shuffled", "length")
 
 # An input of 100 classes has 4,851 intervals, and one of 1,000 classes half a million.
 MAX_INTERVALS_A_CLASS = 60_000_000  # About 4 GB.
 MAX_INTERVALS = 1_000_000_000
 
 
-def score(evidence: Evidence) -> Floats:
-    """Above 2 for the selected, by gain; from 1 for the rest, by length; 0 for the confident."""
+def score(evidence: Evidence, *, rest: str = "shuffled") -> Floats:
+    """Above 2 for the selected, by gain; from 1 for the rest; 0 for the confident.
+
+    ATS means to sort the rest by their own covered length: `rest="length"`. The code that the
+    PriCod paper ran looks each length up under another input's index, which leaves them in no
+    useful order. "shuffled" is that baseline.
+    """
+    if rest not in REST_ORDERS:
+        raise FaultfirstError(f"ATS has no rest='{rest}'. {suggestion(rest, REST_ORDERS)}")
     q = evidence.compressed[evidence.ranked].astype(np.float64)
     predicted = q.argmax(axis=1)
     pairs = math.comb(q.shape[1] - 1, 2)
@@ -38,9 +46,9 @@ def score(evidence: Evidence) -> Floats:
     for label in np.unique(predicted[unsure]):
         rows = unsure[predicted[unsure] == label]
         uncovered = _Uncovered(*_intervals(q[rows], label))
-        by_length = 1 + uncovered.length / (pairs + 1)
+        unselected = 1 + uncovered.length / (pairs + 1) if rest == "length" else 1
         gains = _select_greedily(uncovered)
-        scores[rows] = np.where(gains > 0, 2 + gains, by_length)
+        scores[rows] = np.where(gains > 0, 2 + gains, unselected)
     return scores
 
 
