@@ -1,0 +1,108 @@
+"""ONNX models, on ONNX Runtime's CPU provider."""
+
+import ast
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from faultfirst.arrays import Array
+from faultfirst.errors import FaultfirstError, needs_extra
+from faultfirst.runtimes.model import Batch, Model, reading
+from faultfirst.runtimes.signature import Signature, Tensor, choose_output
+
+with needs_extra("onnx", "Running an ONNX model"):
+    import onnx
+    import onnxruntime
+
+ENGINE = f"ONNX Runtime {onnxruntime.__version__}"
+
+_MISSING_OP = re.compile(
+    r"([\w.:]+)\(-?\d+\) is not a registered|No Op registered for (\S+)|implementation for (\w+)"
+)
+_TYPES = {"float": "float32", "double": "float64", "string": "object"}
+
+
+def load(path: str | Path, *, threads: int = 1, output: str | None = None) -> Model:
+    """Load an `.onnx` file, with any external weights that lie beside it."""
+    path = Path(path)
+    with reading(path, "an ONNX model"):
+        stored = onnx.load(path, format="protobuf", load_external_data=False)
+        session = _open_or_name_missing_op(path, threads)
+        signature = Signature(path, [_tensor(each) for each in session.get_inputs()])
+        outputs = [_tensor(each) for each in session.get_outputs()]
+    chosen = outputs[choose_output(path, outputs, output)]
+    dictionary = _dictionary_labels(stored.graph, chosen.name)
+
+    def forward(batch: Batch) -> Array:
+        (scores,) = session.run([chosen.name], signature.feed(batch))
+        if dictionary:
+            return np.array([[row[label] for label in dictionary] for row in scores])
+        return chosen.decode(scores)
+
+    ops = set(_op_types(stored.graph))
+    return signature.model(
+        runtime=f"{ENGINE} (CPU)",
+        forward=forward,
+        class_names=tuple(map(str, dictionary)) or _declared_names(stored),
+        # These ops take one scale from a whole batch.
+        mixes_rows=True if any(op.startswith("DynamicQuantize") for op in ops) else None,
+    )
+
+
+def open_session(model: Path | bytes, threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.inter_op_num_threads = 1
+    options.log_severity_level = 4  # Failures are raised; they need not be printed as well.
+    # Without this, int8 products overflow on x86 processors that lack VNNI instructions.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def _open_or_name_missing_op(path: Path, threads: int) -> Any:
+    try:
+        return open_session(path, threads)
+    except Exception as error:
+        if missing := _MISSING_OP.search(str(error)):
+            raise FaultfirstError(
+                f"{path} uses the op {missing[missing.lastindex or 0]}, which {ENGINE} lacks on a "
+                "CPU. Export it with standard ops, upgrade onnxruntime, or run it elsewhere and "
+                "give its saved outputs."
+            ) from error
+        raise
+
+
+def _tensor(declared: Any) -> Tensor:
+    if declared.type.startswith("seq(map"):  # scikit-learn's dictionaries of probabilities
+        return Tensor(declared.name, None, np.dtype("float32"))
+    element = declared.type.removeprefix("tensor(").removesuffix(")")
+    shape = tuple(size if isinstance(size, int) and size > 0 else None for size in declared.shape)
+    return Tensor(declared.name, shape or None, np.dtype(_TYPES.get(element, element)))
+
+
+def _op_types(graph: Any) -> Iterator[str]:
+    for node in graph.node:
+        yield node.op_type
+        for attribute in node.attribute:
+            yield from _op_types(attribute.g)
+
+
+def _dictionary_labels(graph: Any, output: str) -> list[str | int]:
+    for node in graph.node:
+        if node.op_type == "ZipMap" and output in node.output:
+            labels = node.attribute[0]
+            return [label.decode() for label in labels.strings] or list(labels.ints)
+    return []
+
+
+def _declared_names(stored: Any) -> tuple[str, ...] | None:
+    """Class names in the metadata, as Ultralytics writes them: `names = {0: 'cat', ...}`."""
+    text = next((entry.value for entry in stored.metadata_props if entry.key == "names"), "")
+    try:
+        names = ast.literal_eval(text)
+        return tuple(str(names[index]) for index in range(len(names)))
+    except (ValueError, SyntaxError, LookupError, TypeError):
+        return None
