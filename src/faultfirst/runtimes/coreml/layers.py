@@ -118,6 +118,11 @@ def _permute(p: Any, x: Value) -> Value:
     return shaping.transpose(x, [sequence, 1, *image])
 
 
+def _slice(p: Any, x: Value) -> Value:
+    axis = x.ndim - 3 + p.axis  # Channels, height or width.
+    return shaping.slice_along(x, axis, slice(p.startIndex, p.endIndex, p.stride))
+
+
 def _slice_dynamic(p: Any, x: Value, *given: Value) -> Value:
     stored = [[], p.endIds, p.strides, p.beginMasks, p.endMasks, p.squeezeMasks]
     parts = [whole_numbers(part, "range") for part in given] + stored[len(given) :]
@@ -246,6 +251,7 @@ LAYERS: dict[str, Layer] = {
     "sliceStatic": lambda p, x: shaping.strided_slice(
         x, p.beginIds, p.endIds, p.strides, p.beginMasks, p.endMasks, p.squeezeMasks
     ),
+    "slice": _slice,
     "sliceDynamic": _slice_dynamic,
     "sliceBySize": _slice_by_size,
     "gather": lambda p, x, indices: shaping.gather(x, indices, p.axis),
