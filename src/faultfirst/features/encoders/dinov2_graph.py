@@ -21,7 +21,7 @@ CONTRIB = "com.microsoft"
 
 
 def build(weights: Mapping[str, Array], side: int, *, quantized: bool) -> bytes:
-    """A model from `patches` (images × patches × 588) to the class token and a middle mean token."""
+    """A model from `patches` (images × patches × 588) to the class and mean middle tokens."""
     graph = _Graph(weights, quantized)
     tokens = graph.embed("patches", side // PATCH)
     for block in range(BLOCKS - 1):
