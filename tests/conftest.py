@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
 FULL_FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
@@ -27,5 +28,5 @@ def fashion_sample():
     """The embedded sample: `images` (uint8, rows × 28 × 28), `labels`, `classes` and `split`."""
     import numpy as np
 
-    with np.load(Path(__file__).resolve().parents[1] / "resources/sample/fashion.npz") as sample:
+    with np.load(ROOT / "resources/sample/fashion.npz") as sample:
         return dict(sample)

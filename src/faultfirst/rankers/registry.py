@@ -3,9 +3,12 @@
 import re
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from faultfirst.errors import FaultfirstError, suggestion
-from faultfirst.rankers.evidence import Ranker
+
+if TYPE_CHECKING:
+    from faultfirst.rankers.evidence import Ranker
 
 # The paper lists these as baselines of their own, but they give the same order.
 ALIASES = {"margin": "pcs", "lc": "vanillasm"}
@@ -20,7 +23,7 @@ def ranker_names() -> list[str]:
     return sorted([*modules, *ALIASES])
 
 
-def find_ranker(name: str) -> Ranker:
+def find_ranker(name: str) -> "Ranker":
     if name not in ranker_names():
         raise FaultfirstError(f"There is no ranker '{name}'. {suggestion(name, ranker_names())}")
     return import_module(f"faultfirst.rankers.{ALIASES.get(name, name)}").score

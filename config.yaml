@@ -1,0 +1,215 @@
+# The whole study, as data. docs/configuration.md explains each key.
+# The top level is the paper's scale; the chosen entry of `scales`, at the end, is laid over it.
+
+scale: quick
+subjects: null  # patterns such as "fashion-*" or kinds such as natural; null: default_subjects
+default_subjects: ["*"]
+seed: 0
+training_repeats: 1
+notes: []
+
+data_dir: null
+download: true
+download_dir: data
+use_sample: false
+rows: null  # at most this many rows of each dataset; null: all
+accept_subsets: false
+
+datasets:
+  cifar10:
+    title: CIFAR10
+    inputs: images
+    full_rows: 60000
+    role: development
+    surrogate: alexnet
+    downloads:
+      cifar-10-binary.tar.gz:
+        url: https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz
+        checksum: md5:c32a1d4ab5d03f1284b67883e8d87530
+  cifar100:
+    title: CIFAR100
+    inputs: images
+    full_rows: 60000
+    role: held_out
+    surrogate: resnet152
+    downloads:
+      cifar-100-binary.tar.gz:
+        url: https://www.cs.toronto.edu/~kriz/cifar-100-binary.tar.gz
+        checksum: md5:03b5dce01913d631647c71ecec9e9cb8
+  fashion:
+    title: Fashion
+    inputs: images
+    full_rows: 70000
+    role: development
+    surrogate: lenet5
+    downloads:
+      train-images-idx3-ubyte.gz:
+        url: http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/train-images-idx3-ubyte.gz
+        checksum: md5:8d4fb7e6c68d591d4c3dfef9ec88bf0d
+      train-labels-idx1-ubyte.gz:
+        url: http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/train-labels-idx1-ubyte.gz
+        checksum: md5:25c81989df183df01b3e8a0aad5dffbe
+      t10k-images-idx3-ubyte.gz:
+        url: http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/t10k-images-idx3-ubyte.gz
+        checksum: md5:bef4ecab320f06d8554ea6380940ec79
+      t10k-labels-idx1-ubyte.gz:
+        url: http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/t10k-labels-idx1-ubyte.gz
+        checksum: md5:bb300cfdad3c16e7a12a480ee83cd310
+  plant:
+    title: Plant
+    inputs: images
+    full_rows: 52803
+    role: held_out
+    note: >-
+      One leaf can appear in several photos, so a random split leaks. The copy
+      plantvillage34.npz lacks peach, soybean and squash, and its grape images have black
+      backgrounds.
+    downloads:
+      Plant_leaf_diseases_dataset_without_augmentation.zip:
+        url: https://data.mendeley.com/public-files/datasets/tywbtsjrjv/files/d5652a28-c1d8-4b76-97f3-72fb80f94efc/file_downloaded
+        checksum: sha256:ac3432453984d02a86197987e775a5429d0d59e7cc7c35bcf5a8f50349b90ff0
+  news:
+    title: News
+    inputs: texts
+    full_rows: 21107
+    role: development
+    note: >-
+      675 tweets of the official validation file also occur in the training file, once links
+      and case are ignored.
+    downloads:
+      topic_train.csv:
+        url: https://huggingface.co/datasets/zeroshot/twitter-financial-news-topic/resolve/main/topic_train.csv
+        checksum: cells:1a18a744c3798bed28fc776b32d4fe1343e98b54dd75f7e853635b48004a3ee5
+      topic_valid.csv:
+        url: https://huggingface.co/datasets/zeroshot/twitter-financial-news-topic/resolve/main/topic_valid.csv
+        checksum: cells:5b24967b62abacdce23befb2d7dbba2612143c28acd5534670b4a08ab5880428
+
+tokens: {vocabulary: 10000, length: 100}
+
+training: {batch_size: 64, optimizer: sgd, learning_rate: 0.01}
+networks:
+  alexnet: {dataset: cifar10, architecture: alexnet, epochs: 35}
+  vgg16: {dataset: cifar10, architecture: vgg16, epochs: 20}
+  densenet201: {dataset: cifar100, architecture: densenet201, epochs: 12}
+  resnet152: {dataset: cifar100, architecture: resnet152, epochs: 1}
+  lenet1: {dataset: fashion, architecture: lenet1, epochs: 3}
+  lenet5: {dataset: fashion, architecture: lenet5, epochs: 3}
+  nin: {dataset: plant, architecture: nin, epochs: 7}
+  vgg19: {dataset: plant, architecture: vgg19, epochs: 20}
+  gru: {dataset: news, architecture: gru, epochs: 4}
+  lstm: {dataset: news, architecture: lstm, epochs: 4}
+
+tflite_mode: dynamic_range
+coreml_runtime: auto
+
+perturbed_share: 0.3
+# The paper does not name its nine. These are inferred: see docs/method.md.
+perturbed_models:
+  - alexnet-coreml
+  - alexnet-tflite
+  - vgg16-coreml
+  - vgg16-tflite
+  - lenet1-coreml
+  - lenet1-tflite
+  - lenet5-coreml
+  - lenet5-tflite
+  - resnet152-coreml
+
+noises:
+  CSR: {function: shift_channels, settings: {limit: 80}}
+  FSN: {function: standardise}
+  HS: {function: shift_height, settings: {limit: 0.2}}
+  HF: {function: flip_horizontally}
+  VF: {function: flip_vertically}
+  RO: {function: rotate, settings: {degrees: 45}}
+  SR: {function: shear, settings: {radians: 0.5}}
+  WS: {function: shift_width, settings: {limit: 0.2}}
+  ZCA: {function: whiten, settings: {epsilon: 0.01}}
+  ZOO: {function: zoom, settings: {least: 0.5, most: 1.0}}
+  CON: {function: scale_contrast, settings: {factor: 1.5}}
+  GAS: {function: add_gaussian, settings: {variance: 0.001}}
+  SP: {function: salt_and_pepper, settings: {share_each: 0.01}}
+  BRI: {function: scale_brightness, settings: {least: 0.2, most: 3.0}}
+
+attacks:
+  BIM: {function: bim, settings: {epsilon: 0.05, step: 0.01, iterations: 10}}
+  FGM: {function: fgm, settings: {epsilon: 0.05}}
+  Patch: {function: patch, settings: {scale: 0.3}}
+  PGD: {function: pgd, settings: {epsilon: 0.05, step: 0.01, iterations: 10}}
+
+embeddings:
+  paper: {images: resnet50, texts: bert}
+  ours: {images: dinov2, texts: minilm}
+
+baselines: [random, deepgini, vanillasm, pcs, entropy, margin, lc]
+
+rankers:
+  ats: {title: ATS}
+  ats_by_length: {like: ats, title: ATS by length, subjects: natural, questions: [], settings: {rest: length}}
+  pricod:
+    title: PriCod
+    uses: [labels, original, deviation]
+    embedding: paper
+    settings: {trees: 100, learning_rate: 0.1, min_leaf: 20, max_bin: 255}
+  pricod_add: {like: pricod, title: PriCod add, subjects: natural, questions: [rq4], settings: {fusion: add}}
+  pricod_multiply: {like: pricod, title: PriCod multiply, subjects: natural, questions: [rq4], settings: {fusion: multiply}}
+  pricod_cross: {like: pricod, title: PriCod cross, subjects: natural, questions: [rq4], settings: {fusion: cross}}
+  pricod_no_embedding: {like: pricod, title: PriCod w/o EB, subjects: natural, questions: [rq5], embedding: null, settings: {features: [deviation]}}
+  pricod_no_deviation: {like: pricod, title: PriCod w/o DF, subjects: natural, questions: [rq5], uses: [labels], settings: {features: [embedding]}}
+  pricod_no_original: {like: pricod, title: q and embedding, subjects: natural, questions: [rq5], uses: [labels], settings: {features: [compressed, embedding]}}
+  pricod_released_rel: {like: pricod, title: PriCod with the released REL, subjects: natural, questions: [rq5], settings: {rel: cross_entropy}}
+  pricod_u: {like: pricod, title: PriCod_u, subjects: natural, questions: [rq6], settings: {features: [deviation, embedding, uncertainty]}}
+  pricod_clean: {like: pricod, title: PriCod trained on clean rows, subjects: fashion-lenet5-tflite-*, questions: [rq2], ranker_training: clean}
+  pricod_our_embedding: {like: pricod, title: PriCod with our embedding, subjects: natural, questions: [], embedding: ours}
+
+label_curves:
+  rankers: [pricod, pricod_our_embedding]
+  counts: [0, 50, 200, 1000, 5000]
+  draws: 3
+
+importance: {embedding: paper, max_bin: 256, components: {images: 300, texts: 100}}
+
+own_subjects: {}
+
+resources:
+  light: {threads: 1, mem_mb: 2000, minutes: 10}
+  data: {threads: 1, mem_mb: 4000, minutes: 20}
+  train: {threads: 4, mem_mb: 16000, minutes: 720}
+  compress: {threads: 1, mem_mb: 8000, minutes: 30}
+  attack: {threads: 4, mem_mb: 16000, minutes: 720}
+  predict: {threads: 1, mem_mb: 4000, minutes: 240}
+  embed: {threads: 1, mem_mb: 4000, minutes: 90}
+  rank: {threads: 1, mem_mb: 8000, minutes: 60}
+
+scales:
+  paper: {}
+  reduced:
+    rows: 7200
+    notes:
+      - Networks are narrower than their names, and are trained for less long.
+      - LightGBM and XGBoost bin each feature into 31 values, not 255.
+    rankers:
+      pricod: {settings: {max_bin: 31}}
+    importance: {max_bin: 31}
+    resources: &small_jobs
+      light: {mem_mb: 1000}
+      data: {mem_mb: 2000}
+      train: {threads: 1, mem_mb: 3000, minutes: 30}
+      compress: {mem_mb: 2000, minutes: 10}
+      attack: {threads: 1, mem_mb: 3000, minutes: 20}
+      predict: {mem_mb: 2000, minutes: 10}
+      embed: {mem_mb: 2000, minutes: 30}
+      rank: {mem_mb: 2000, minutes: 10}
+  quick:
+    use_sample: true
+    rows: 4000
+    default_subjects:
+      - fashion-lenet[15]-*-natural
+      - fashion-lenet5-tflite-RO
+      - fashion-lenet5-tflite-FGM
+    notes:
+      - LightGBM and XGBoost bin each feature into 31 values, not 255.
+    rankers:
+      pricod: {settings: {max_bin: 31}}
+    importance: {max_bin: 31}
+    resources: *small_jobs

@@ -1,0 +1,2 @@
+STUDY_RESULTS = []
+def tables_of(q): return []

@@ -1,0 +1,1 @@
+"""One thin step for each rule: read, call the library, write."""

@@ -1,0 +1,37 @@
+"""Assembles a job's input files into what a ranker may know."""
+
+import numpy as np
+
+from faultfirst.arrays import Array
+from faultfirst.rankers.evidence import UNLABELLED, Evidence
+from faultfirst.storage import read_array
+from faultfirst.study.changed_rows import overlay
+from scripts.job import Job
+
+
+def read_evidence(job: Job) -> Evidence:
+    """The training rows, then the ranked rows; without training labels, the ranked rows alone."""
+    dataset = job.json("dataset")
+    training_rows = dataset["training_rows"]
+    first_row = 0 if "training_labels" in job.input else training_rows
+    first_changed = training_rows if job.settings.get("ranker_training") == "clean" else 0
+
+    def rows_of(name: str) -> Array:
+        whole, *changed = map(read_array, job.input[name])
+        if changed:
+            whole = overlay(whole, changed[0], job.array("changed_rows"), from_row=first_changed)
+        return np.asarray(whole[first_row:])
+
+    labels = np.full(training_rows + dataset["ranked_rows"] - first_row, UNLABELLED)
+    if "training_labels" in job.input:
+        labels[:training_rows] = job.array("training_labels")
+    return Evidence(
+        compressed=rows_of("compressed"),
+        labels=labels,
+        original=rows_of("original") if "original" in job.input else None,
+        embeddings=rows_of("embeddings") if "embeddings" in job.input else None,
+        deviation=rows_of("deviation") if "deviation" in job.input else None,
+        seen_in_training=(labels != UNLABELLED) & dataset["network_saw_training_rows"],
+        seed=job.settings["seed"],
+        threads=job.threads,
+    )

@@ -1,0 +1,85 @@
+"""What a rule hands its script. Every rule runs this module, which calls that script's `main`."""
+
+import importlib
+import importlib.util
+import json
+import os
+import platform
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from faultfirst.arrays import Array
+from faultfirst.errors import FaultfirstError
+from faultfirst.storage import read_array, read_json, write_json
+
+_RECORDED_PACKAGES = (
+    "ai_edge_litert art coremltools gudhi imgaug keras lightgbm numpy onnxruntime pandas scipy "
+    "sklearn tensorflow torch transformers xgboost"
+).split()
+
+
+@dataclass(frozen=True)
+class Job:
+    script: str
+    code: str  # a digest of the code that the script reaches
+    settings: dict[str, Any]
+    input: dict[str, Any]
+    output: dict[str, Any]
+    threads: int
+    context: dict[str, Any]  # values that do not affect the result
+
+    def array(self, name: str) -> Array:
+        return read_array(self.input[name])
+
+    def json(self, name: str) -> Any:
+        return read_json(self.input[name])
+
+    @property
+    def recipe(self) -> str:
+        return json.dumps([self.code, self.settings], sort_keys=True)
+
+    def write_facts(self, **facts: Any) -> None:
+        """Write the `facts` output, with the commit and the packages that made it."""
+        packages = {
+            name: str(sys.modules[name].__version__)
+            for name in _RECORDED_PACKAGES
+            if hasattr(sys.modules.get(name), "__version__")
+        }
+        made_by = {
+            "commit": os.environ.get("FAULTFIRST_COMMIT", "unknown"),
+            "platform": f"{platform.system()} {platform.machine()}",
+            "packages": {"python": platform.python_version(), **packages},
+        }
+        write_json(self.output["facts"], {**facts, "made_by": made_by})
+
+
+def load_function(address: str) -> Callable[..., Any]:
+    """`address` is `module:name` or `path/to/file.py:name`."""
+    module, _, name = address.rpartition(":")
+    if module.endswith(".py"):
+        sys.path.append(str(Path(module).resolve().parent))
+        spec = importlib.util.spec_from_file_location(f"outside_{Path(module).stem}", module)
+        if spec is None or spec.loader is None:
+            raise FaultfirstError(f"Cannot import {module}. Give the path of a Python file.")
+        sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[spec.name])
+        module = spec.name
+    return getattr(importlib.import_module(module), name)
+
+
+def _run() -> None:
+    text = sys.stdin.read().strip()
+    step, end = json.JSONDecoder().raw_decode(text)
+    job = Job(**step, **json.loads(text[end:]))
+    try:
+        load_function(f"scripts.{job.script}:main")(job)
+    except FaultfirstError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+
+
+if __name__ == "__main__":
+    _run()

@@ -1,0 +1,24 @@
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from faultfirst.runtimes.outputs import to_probabilities
+from faultfirst.storage import write_array
+from scripts.job import Job, load_function
+
+_ROWS_A_BATCH = 4096
+
+
+def main(job: Job) -> None:
+    load = load_function(job.settings["function"])
+    model = load(Path(job.input["model"]), threads=job.threads, **job.settings["options"])
+    inputs = job.array("inputs")
+    outputs = []
+    for start in range(0, len(inputs), _ROWS_A_BATCH):
+        batch = np.array(inputs[start : start + _ROWS_A_BATCH])
+        outputs.append(model.run(batch / np.float32(255) if batch.dtype == np.uint8 else batch))
+        print(f"{start + len(batch):,} of {len(inputs):,} rows", file=sys.stderr)
+    probabilities = to_probabilities(np.concatenate(outputs), source=job.input["model"])
+    write_array(job.output["array"], probabilities)
+    job.write_facts(runtime=model.runtime)

@@ -1,0 +1,1 @@
+"""From a dataset's files to its training rows and ranked rows."""

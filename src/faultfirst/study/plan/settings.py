@@ -1,0 +1,128 @@
+"""Validates `config.yaml` and applies the chosen scale to it."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import jsonschema
+import yaml
+
+from faultfirst.errors import FaultfirstError, suggestion
+from faultfirst.rankers.registry import ALIASES
+from faultfirst.study.plan.functions import find_function
+
+Settings = dict[str, Any]
+
+_SCHEMA = Path(__file__).with_name("config.schema.yaml")
+_RESERVED_NAMES = {"natural", "noise", "attack", "ladder", "own"}
+
+
+def resolve_settings(config: Mapping[str, Any], overrides: Mapping[str, Any]) -> Settings:
+    """`config`, then its scale's entries, then `overrides` (the command line's) once more."""
+    scale, scales = config.get("scale"), config.get("scales", {})
+    _require(scale, scales, "scale")
+    settings = merged(merged(config, scales[scale] or {}), overrides)
+    del settings["scales"]
+    _check_shape(settings)
+    settings["rankers"] = {
+        name: _inherited(name, settings["rankers"]) for name in settings["rankers"]
+    }
+    _check_names(settings)
+    _check_functions(settings)
+    return settings
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:
+    result = dict(base)
+    for key, value in changes.items():
+        both_are_mappings = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = merged(result[key], value) if both_are_mappings else value
+    return result
+
+
+def _check_shape(settings: Settings) -> None:
+    validator = jsonschema.Draft202012Validator(yaml.safe_load(_SCHEMA.read_bytes()))
+    # A misspelt key also leaves a required one missing; the misspelling is the cause.
+    errors = sorted(
+        validator.iter_errors(settings), key=lambda error: error.validator != "additionalProperties"
+    )
+    if not errors:
+        return
+    error = errors[0]
+    where = ".".join(["config", *map(str, error.absolute_path)])
+    if error.validator == "additionalProperties":
+        known = error.schema["properties"]
+        key = next(key for key in error.instance if key not in known)
+        raise FaultfirstError(f"{where}: unknown key '{key}'. {suggestion(key, known)}")
+    if error.validator == "enum":
+        hint = suggestion(error.instance, map(str, error.validator_value))
+        raise FaultfirstError(f"{where}: '{error.instance}' is unknown. {hint}")
+    hint = error.schema.get("description", "See docs/configuration.md.")
+    raise FaultfirstError(f"{where}: {error.message}. {hint}")
+
+
+def _inherited(name: str, rankers: Settings) -> Settings:
+    """A ranker with what it takes over from the one that it is `like`."""
+    ranker = rankers[name]
+    if "like" in ranker:
+        originals = [other for other in rankers if "like" not in rankers[other]]
+        _require(ranker["like"], originals, f"rankers.{name}.like")
+        ranker = merged({**_inherited(ranker["like"], rankers), "title": name}, ranker)
+    defaults = {"function": name, "title": name, "uses": [], "settings": {}, "subjects": ["*"]}
+    return {**defaults, "ranker_training": "perturbed", **ranker}
+
+
+def _check_names(settings: Settings) -> None:
+    networks = settings["networks"]
+    for name, network in networks.items():
+        _require(network["dataset"], settings["datasets"], f"networks.{name}.dataset")
+    for model in settings["perturbed_models"]:
+        image_models = [
+            f"{name}-{model_format}"
+            for name, network in networks.items()
+            for model_format in ("tflite", "coreml")
+            if settings["datasets"][network["dataset"]]["inputs"] == "images"
+        ]
+        _require(model, image_models, "perturbed_models")
+    for name, dataset in settings["datasets"].items():
+        if "surrogate" in dataset:
+            own_networks = [key for key in networks if networks[key]["dataset"] == name]
+            _require(dataset["surrogate"], own_networks, f"datasets.{name}.surrogate")
+    for name, ranker in settings["rankers"].items():
+        if ranker.get("embedding"):
+            _require(ranker["embedding"], settings["embeddings"], f"rankers.{name}.embedding")
+    for name in settings["label_curves"]["rankers"]:
+        _require(name, settings["rankers"], "label_curves.rankers")
+    _require_distinct(_RESERVED_NAMES, settings["noises"], settings["attacks"])
+    _require_distinct(settings["baselines"], settings["rankers"])
+    _require_distinct(_RESERVED_NAMES, {*networks, *settings["datasets"]}, settings["own_subjects"])
+
+
+def _check_functions(settings: Settings) -> None:
+    def check(kind: str, name: str, options: Iterable[str], where: str) -> None:
+        find_function(kind, name, f"config.{where}").check_settings(options, f"config.{where}")
+
+    for name, network in settings["networks"].items():
+        check(
+            "architecture", network["architecture"], network.get("options", {}), f"networks.{name}"
+        )
+    for kind in ("noise", "attack", "ranker"):
+        for name, entry in settings[f"{kind}s"].items():
+            check(kind, entry["function"], entry.get("settings", {}), f"{kind}s.{name}")
+    for name in settings["baselines"]:
+        check("ranker", ALIASES.get(name, name), (), "baselines")
+    for name, encoders in settings["embeddings"].items():
+        for inputs, encoder in encoders.items():
+            check("encoder", encoder, (), f"embeddings.{name}.{inputs}")
+
+
+def _require(name: object, known: Iterable[str], where: str) -> None:
+    if name not in list(known):
+        raise FaultfirstError(f"config.{where}: '{name}' is unknown. {suggestion(name, known)}")
+
+
+def _require_distinct(*groups: Iterable[str]) -> None:
+    names = [name for group in groups for name in group]
+    for name in names:
+        if names.count(name) > 1:
+            raise FaultfirstError(f"config: the name '{name}' is already taken. Choose another.")

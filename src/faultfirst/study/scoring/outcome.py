@@ -1,0 +1,89 @@
+"""A subject's stored predictions and rankings, joined with the ranked rows' labels."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from faultfirst.arrays import Array, Bools, Ints
+from faultfirst.metrics import best_apfd
+from faultfirst.storage import read_array, read_json
+from faultfirst.study.changed_rows import overlay
+
+
+class Outcome:
+    """`description` starts the subject's row in `subjects.csv`; `files` names what it stored."""
+
+    def __init__(self, description: dict[str, Any], files: dict[str, Any]) -> None:
+        self.description, self.files = description, files
+        self.key = {name: description[name] for name in ("subject", "repeat")}
+        self.dataset = read_json(files["dataset"])
+        self._training_rows: int = self.dataset["training_rows"]
+        self._labels = read_array(files["ranked_labels"])
+
+    @cached_property
+    def is_fault(self) -> Bools:
+        return self.ranked_rows_of(self.files["compressed"]).argmax(axis=1) != self._labels
+
+    def ranked_rows_of(self, paths: Sequence[str]) -> Array:
+        return self._all_rows(paths)[self._training_rows :]
+
+    def runs(self) -> Iterator[tuple[dict[str, Any], Ints]]:
+        """Each stored ranking with its facts."""
+        for path in self.files["rankings"]:
+            facts = facts_of(path)
+            for run, order in zip(facts["runs"], read_array(path), strict=True):
+                features = (
+                    {"features": facts["feature_seconds"]} if facts["feature_seconds"] else {}
+                )
+                yield {**run, "seconds": {**features, **run["seconds"]}}, order
+
+    def summary(self) -> dict[str, Any]:
+        files, faults, ranked = self.files, int(self.is_fault.sum()), len(self._labels)
+        answers = self._all_rows(files["compressed"]).argmax(axis=1)
+        training_answers, ranked_answers = np.split(answers, [self._training_rows])
+        original_answers = self.ranked_rows_of(files["original"]).argmax(axis=1)
+        compression = read_json(files["compression"]) if "compression" in files else {}
+        return {
+            **self.description,
+            "runtime": " and ".join(sorted({facts_of(p)["runtime"] for p in files["compressed"]})),
+            "classes": len(self.dataset["class_names"]),
+            "training_rows": self._training_rows,
+            "ranked_rows": ranked,
+            "faults": faults,
+            "training_faults": np.sum(training_answers != read_array(files["training_labels"])),
+            "accuracy": 1 - faults / ranked,
+            "original_accuracy": np.mean(original_answers == self._labels),
+            "agreement": np.mean(original_answers == ranked_answers),
+            "best_apfd": best_apfd(faults, ranked),
+            **self._effect_of_perturbation(),
+            "duplicate_rows": read_array(files["duplicates"]).sum(),
+            **{
+                name: compression.get(name)
+                for name in ("original_bytes", "compressed_bytes", "quantized_share")
+            },
+        }
+
+    def _effect_of_perturbation(self) -> dict[str, float | None]:
+        if "perturbed" not in self.files:
+            return dict.fromkeys(("changed_accuracy", "changed_accuracy_before", "attack_success"))
+        changed = read_array(self.files["changed_rows"]) - self._training_rows
+        changed = changed[changed >= 0]
+        answers_before = self.ranked_rows_of(self.files["compressed"][:1]).argmax(axis=1)
+        return {
+            "changed_accuracy": 1 - self.is_fault[changed].mean(),
+            "changed_accuracy_before": (answers_before == self._labels)[changed].mean(),
+            "attack_success": facts_of(self.files["perturbed"]).get("attack_success"),
+        }
+
+    def _all_rows(self, paths: Sequence[str]) -> Array:
+        natural, *changed = map(read_array, paths)
+        if not changed:
+            return natural
+        return overlay(natural, changed[0], read_array(self.files["changed_rows"]))
+
+
+def facts_of(array_path: str) -> dict[str, Any]:
+    return read_json(Path(array_path).with_suffix(".json"))

@@ -1,0 +1,94 @@
+"""What a set of results was made of: commits, config, data, packages and platforms."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from faultfirst.storage import read_json
+from faultfirst.study.scoring.outcome import Outcome
+
+FORMAT_VERSION = 1
+_PLACES_ON_THIS_MACHINE = ("data_dir", "download_dir")
+
+
+def provenance(
+    outcomes: Sequence[Outcome],
+    *,
+    config: dict[str, Any],
+    commit: str,
+    study_subjects: int,
+    missing: Sequence[dict[str, str]] = (),
+) -> dict[str, Any]:
+    makers = [read_json(path)["made_by"] for path in _facts_files(outcomes)]
+    packages = defaultdict(set)
+    for maker in makers:
+        for name, version in maker["packages"].items():
+            packages[name].add(version)
+    subjects = {outcome.key["subject"] for outcome in outcomes}
+    return {
+        "format_version": FORMAT_VERSION,
+        "scale": config["scale"],
+        "commit": commit,
+        "commits_of_jobs": sorted({maker["commit"] for maker in makers}),
+        "platforms": sorted({maker["platform"] for maker in makers}),
+        "selection": _selection(config),
+        "planned_subjects": len(subjects | {entry["subject"] for entry in missing}),
+        "study_subjects": study_subjects,
+        "missing": list(missing),
+        "notes": config["notes"],
+        "datasets": {
+            outcome.description["dataset"]: _dataset(outcome, config) for outcome in outcomes
+        },
+        "rankers": {
+            **{
+                name: title
+                for name, title in _BASELINE_TITLES.items()
+                if name in config["baselines"]
+            },
+            **{name: ranker["title"] for name, ranker in config["rankers"].items()},
+        },
+        "packages": {name: sorted(versions) for name, versions in sorted(packages.items())},
+        "config": {key: config[key] for key in config if key not in _PLACES_ON_THIS_MACHINE},
+    }
+
+
+_BASELINE_TITLES = {
+    "random": "Random",
+    "deepgini": "DeepGini",
+    "vanillasm": "VanillaSM",
+    "pcs": "PCS",
+    "entropy": "Entropy",
+    "margin": "Margin",
+    "lc": "LC",
+}
+
+
+def _selection(config: dict[str, Any]) -> list[str] | None:
+    patterns = config["subjects"] or config["default_subjects"]
+    patterns = [patterns] if isinstance(patterns, str) else patterns
+    return None if patterns == ["*"] else patterns
+
+
+def _dataset(outcome: Outcome, config: dict[str, Any]) -> dict[str, Any]:
+    name, facts = outcome.description["dataset"], outcome.dataset
+    entry = config["datasets"].get(name, {"title": name, "full_rows": facts["available_rows"]})
+    rows = facts["training_rows"] + facts["ranked_rows"]
+    return {
+        "title": entry["title"],
+        "rows": rows,
+        "full_rows": entry["full_rows"],
+        "subset": rows < entry["full_rows"],
+        "note": entry.get("note", ""),
+        "checksums": facts["files"],
+    }
+
+
+def _facts_files(outcomes: Sequence[Outcome]) -> set[Path]:
+    paths = {
+        Path(path).with_suffix(".json")
+        for outcome in outcomes
+        for entry in outcome.files.values()
+        for path in ([entry] if isinstance(entry, str) else entry)
+    }
+    return {path for path in paths if path.exists()}
