@@ -1,0 +1,39 @@
+"""How one class's complex differs between a model and its compressed twin."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from faultfirst.arrays import Floats
+from faultfirst.coverage.holes import TrustRips, trust_rips
+from faultfirst.coverage.trust import Sample, is_trusted
+from faultfirst.errors import needs_extra
+
+
+@dataclass(frozen=True)
+class Change:
+    lost: int  # inputs that only the original trusts
+    gained: int
+    original_diagram: Floats
+    bottleneck: float  # between the two diagrams, to within 1%
+    error_bound: float  # what landmarks alone may add to that distance
+
+
+def compare(compressed: TrustRips, original: Sample, *, landmarks: int) -> Change:
+    trusted = is_trusted(original.probabilities, compressed.label, compressed.alpha)
+    lost, gained = trusted & ~compressed.trusted, compressed.trusted & ~trusted
+    if not (lost.any() or gained.any()):
+        return Change(0, 0, compressed.rips.diagram, bottleneck=0.0, error_bound=0.0)
+    before = trust_rips(original, compressed.label, compressed.alpha, landmarks=landmarks)
+    distance = bottleneck_distance(before.rips.diagram, compressed.rips.diagram)
+    error_bound = before.error_bound + compressed.error_bound
+    return Change(int(lost.sum()), int(gained.sum()), before.rips.diagram, distance, error_bound)
+
+
+def bottleneck_distance(one: Floats, other: Floats) -> float:
+    """By Hera, which GUDHI bundles under the BSD licence; GUDHI's own version needs GPL code."""
+    if np.array_equal(one, other):
+        return 0.0
+    with needs_extra("coverage", "Comparing diagrams"):
+        from gudhi import hera
+    return float(hera.bottleneck_distance(one, other, delta=0.01))
