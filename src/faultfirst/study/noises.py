@@ -65,7 +65,8 @@ def rotate(*, degrees: float) -> iaa.Augmenter:
 
 
 def shear(*, radians: float) -> iaa.Augmenter:
-    degrees = math.degrees(radians)
+    # imaug 0.4.3 slides rows by the angle's tanh where its tan is meant.
+    degrees = math.degrees(math.atanh(math.tan(radians)))
     return iaa.Affine(shear={"x": (-degrees, degrees), "y": 0.0}, mode="edge")
 
 
