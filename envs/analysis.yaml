@@ -1,0 +1,20 @@
+# Datasets, rankers, scores, tables and coverage.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - jinja2=3.1.6
+  - numpy=2.4.6
+  - scikit-learn=1.9.1
+  - scipy=1.17.1
+  - pyyaml=6.0.3
+  - tqdm=4.70.1
+  - pip
+  - pip:
+      - gudhi==3.13.0
+      - lightgbm==4.7.0
+      - matplotlib==3.11.2
+      - pandas==3.1.2
+      - pillow==13.0.0
+      - xgboost-cpu==3.2.0; sys_platform == "linux"
+      - xgboost==3.2.0; sys_platform != "linux"

@@ -1,4 +1,16 @@
+# Pretrained encoders. conda picks torch's CUDA build where there is a driver.
 channels:
   - conda-forge
 dependencies:
   - python=3.11
+  - numpy=2.4.6
+  - pytorch=2.13.0
+  - pip
+  - pip:
+      - huggingface-hub==2.8.0
+      - onnx==1.24.0
+      - onnxruntime==1.32.0
+      - pillow==13.0.0
+      - safetensors==0.8.0
+      - tokenizers==0.23.3
+      - transformers==5.27.1

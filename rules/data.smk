@@ -1,6 +1,6 @@
 """Datasets: found or downloaded, then split into training rows and ranked rows."""
 
-from faultfirst.study.plan.sources import locate, require_obtainable
+from faultfirst.study.plan.sources import known_checksum, locate, require_obtainable
 
 
 @cache

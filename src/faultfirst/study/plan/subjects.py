@@ -10,7 +10,7 @@ from faultfirst.study.plan.settings import Settings
 
 NATURAL = "natural"
 KINDS_OF_QUESTION = {
-    "rq1": (NATURAL, "ladder"),
+    "rq1": (NATURAL, "ladder", "own"),
     "rq2": ("noise",),
     "rq3": ("attack",),
     "rq4": (NATURAL,),

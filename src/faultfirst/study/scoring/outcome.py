@@ -12,6 +12,13 @@ from faultfirst.metrics import best_apfd
 from faultfirst.storage import read_array, read_json
 from faultfirst.study.changed_rows import overlay
 
+SUMMARY_COLUMNS = (
+    "subject repeat dataset network format perturbation kind role target_accuracy runtime classes "
+    "training_rows ranked_rows faults training_faults accuracy original_accuracy agreement "
+    "best_apfd changed_accuracy changed_accuracy_before attack_success duplicate_rows "
+    "original_bytes compressed_bytes quantized_share"
+).split()
+
 
 class Outcome:
     """`description` starts the subject's row in `subjects.csv`; `files` names what it stored."""
@@ -68,7 +75,7 @@ class Outcome:
 
     def _effect_of_perturbation(self) -> dict[str, float | None]:
         if "perturbed" not in self.files:
-            return dict.fromkeys(("changed_accuracy", "changed_accuracy_before", "attack_success"))
+            return {}
         changed = read_array(self.files["changed_rows"]) - self._training_rows
         changed = changed[changed >= 0]
         answers_before = self.ranked_rows_of(self.files["compressed"][:1]).argmax(axis=1)

@@ -12,7 +12,7 @@ from faultfirst.metrics import apfd, pfd
 from faultfirst.rankers.evidence import order_by
 from faultfirst.storage import read_array, read_json
 from faultfirst.study.scoring.bootstrap import apfd_gap_interval
-from faultfirst.study.scoring.outcome import Outcome
+from faultfirst.study.scoring.outcome import SUMMARY_COLUMNS, Outcome
 
 Rows = Iterator[dict[str, Any]]
 
@@ -35,7 +35,7 @@ def tidy_tables(outcomes: Sequence[Outcome]) -> dict[str, pd.DataFrame]:
         ),
         "importance": (_importance, natural, ["subject", "repeat", "feature", "group", "cover"]),
     }
-    tables = {"subjects": pd.DataFrame([outcome.summary() for outcome in outcomes])}
+    tables = {"subjects": pd.DataFrame([o.summary() for o in outcomes], columns=SUMMARY_COLUMNS)}
     for name, (rows_of, chosen, columns) in recipes.items():
         rows = [{**outcome.key, **row} for outcome in chosen for row in rows_of(outcome)]
         tables[name] = pd.DataFrame(rows, columns=columns)
