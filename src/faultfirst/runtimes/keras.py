@@ -4,7 +4,6 @@ import json
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,8 @@ import numpy as np
 from faultfirst.arrays import Array
 from faultfirst.errors import FaultfirstError, needs_extra
 from faultfirst.runtimes.model import Batch, Model, blaming, reading
-from faultfirst.runtimes.signature import Signature, Tensor, choose_output
+from faultfirst.runtimes.scores import choose_output
+from faultfirst.runtimes.signature import Signature, Tensor
 
 with needs_extra("keras", "Running a Keras model"):
     import h5py
@@ -42,7 +42,8 @@ def wrap(network: Any, *, source: str, output: str | None = None) -> Model:
     """The `Model` for a built Keras network that is already in memory."""
     layers = network._flatten_layers()
     inputs = [_tensor(tensor.name, tensor) for tensor in network.inputs]
-    signature = Signature(source, inputs)
+    embeds = any(isinstance(layer, keras.layers.Embedding) for layer in layers)
+    signature = Signature(source, inputs, embeds=embeds)
     names = getattr(network, "output_names", None) or [tensor.name for tensor in network.outputs]
     outputs = [_tensor(*pair) for pair in zip(names, network.outputs, strict=True)]
     call = _compile(network, inputs, choose_output(source, outputs, output))
@@ -53,12 +54,9 @@ def wrap(network: Any, *, source: str, output: str | None = None) -> Model:
             layer.reset_state()
         return keras.ops.convert_to_numpy(call(*signature.feed(batch).values()))
 
-    # Keras's own way of feeding token ids is as floats, straight into an embedding.
-    embeds = any(isinstance(layer, keras.layers.Embedding) for layer in layers)
     backend = keras.backend.backend()
     engine = f"TensorFlow {tf.__version__}" if backend == "tensorflow" else backend
-    model = signature.model(runtime=f"Keras {keras.__version__} ({engine})", forward=forward)
-    return replace(model, input_kind="tokens") if embeds and signature.kind == "features" else model
+    return signature.model(runtime=f"Keras {keras.__version__} ({engine})", forward=forward)
 
 
 def _compile(network: Any, inputs: list[Tensor], chosen: int) -> Callable[..., Any]:

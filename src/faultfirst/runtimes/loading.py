@@ -34,7 +34,7 @@ def load_model(
     if callable(source):
         from faultfirst.runtimes import callables
 
-        return callables.wrap(source, output=output)
+        return callables.wrap(source, threads=threads, output=output)
     path = Path(source)
     if not path.exists():
         raise FaultfirstError(f"{path} does not exist. Check the model's path.")
@@ -59,6 +59,14 @@ def _loader(path: Path) -> Callable[..., Model]:
         from faultfirst.runtimes import keras
 
         return keras.load
+    if suffix == ".pt2":
+        from faultfirst.runtimes import pytorch
+
+        return pytorch.load
+    if (path / "config.json").is_file():
+        from faultfirst.runtimes import huggingface
+
+        return huggingface.load
     if (path / "saved_model.pb").is_file():
         suffix = ".pb"
     unknown = (

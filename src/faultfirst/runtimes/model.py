@@ -15,9 +15,13 @@ InputKind = Literal["image", "tokens", "text", "features"]
 Shape = tuple[int | None, ...]
 Batch = Array | Mapping[str, Array]  # A mapping holds a tokenizer's arrays, by name.
 
-_MAX_ROWS_A_CALL = 256
-_MAX_VALUES_A_CALL = 2**17  # Keeps a convolutional network's activations small.
-_NEIGHBOUR_TOLERANCE = 1e-5
+# Limits on one call, which keep a network's activations small.
+_ROWS_A_CALL = (8, 256)
+_PIXEL_VALUES_A_CALL = 2**17
+_TOKENS_A_CALL = 2**14
+_TEXTS_A_CALL = 32
+
+_NEIGHBOUR_TOLERANCE = 1e-4  # Of the largest output. Rounding in float32 stays below it.
 
 
 @dataclass(kw_only=True)
@@ -60,9 +64,12 @@ class Model:
         return outputs
 
     def _differs_alone(self, batch: Batch, rows: Array, together: Floats) -> bool:
-        """Rerun two rows among their own copies: one alone may be the row that sets a scale."""
+        """Rerun the least confident rows among their own copies: a saturated one hides a change.
+
+        Two rows, since one of them may be the very row that sets the batch's scale.
+        """
         tolerance = _NEIGHBOUR_TOLERANCE * np.abs(np.nan_to_num(together, neginf=0)).max()
-        for index in (0, -1):
+        for index in np.argsort(together.max(axis=1))[:2]:
             alone = self._call(batch, np.full_like(rows, rows[index]))[index]
             if not np.allclose(alone, together[index], rtol=0, atol=tolerance, equal_nan=True):
                 return True
@@ -117,7 +124,11 @@ def _count_rows(batch: Batch) -> int:
 
 
 def _rows_a_call(batch: Batch) -> int:
-    return int(np.clip(_MAX_VALUES_A_CALL // max(_first(batch)[:1].size, 1), 8, _MAX_ROWS_A_CALL))
+    values = _first(batch)
+    if values.dtype.kind in "OSU":
+        return _TEXTS_A_CALL
+    limit = _PIXEL_VALUES_A_CALL if values.ndim > 2 else _TOKENS_A_CALL
+    return int(np.clip(limit // max(values[:1].size, 1), *_ROWS_A_CALL))
 
 
 def _take(batch: Batch, rows: Array) -> Batch:

@@ -11,7 +11,8 @@ import numpy as np
 from faultfirst.arrays import Array
 from faultfirst.errors import FaultfirstError, needs_extra
 from faultfirst.runtimes.model import Batch, Model, reading
-from faultfirst.runtimes.signature import Signature, Tensor, choose_output
+from faultfirst.runtimes.scores import choose_output
+from faultfirst.runtimes.signature import Signature, Tensor
 
 with needs_extra("onnx", "Running an ONNX model"):
     import onnx
@@ -31,8 +32,10 @@ def load(path: str | Path, *, threads: int = 1, output: str | None = None) -> Mo
     with reading(path, "an ONNX model"):
         stored = onnx.load(path, format="protobuf", load_external_data=False)
         session = _open_or_name_missing_op(path, threads)
-        signature = Signature(path, [_tensor(each) for each in session.get_inputs()])
-        outputs = [_tensor(each) for each in session.get_outputs()]
+        inputs = [_tensor(each, stored.graph) for each in session.get_inputs()]
+        outputs = [_tensor(each, stored.graph) for each in session.get_outputs()]
+        embeds = _casts_to_integers(stored.graph, inputs[0].name)
+    signature = Signature(path, inputs, channels_first=True, embeds=embeds)
     chosen = outputs[choose_output(path, outputs, output)]
     dictionary = _dictionary_labels(stored.graph, chosen.name)
 
@@ -75,12 +78,33 @@ def _open_or_name_missing_op(path: Path, threads: int) -> Any:
         raise
 
 
-def _tensor(declared: Any) -> Tensor:
+def _tensor(declared: Any, graph: Any) -> Tensor:
     if declared.type.startswith("seq(map"):  # scikit-learn's dictionaries of probabilities
         return Tensor(declared.name, None, np.dtype("float32"))
     element = declared.type.removeprefix("tensor(").removesuffix(")")
     shape = tuple(size if isinstance(size, int) and size > 0 else None for size in declared.shape)
-    return Tensor(declared.name, shape or None, np.dtype(_TYPES.get(element, element)))
+    dtype = np.dtype(_TYPES.get(element, element))
+    quantization = _quantization(graph, declared.name) if dtype.kind in "iu" else (0.0, 0)
+    return Tensor(declared.name, shape or None, dtype, *quantization)
+
+
+def _quantization(graph: Any, name: str) -> tuple[float, int]:
+    """The scale and zero point of an integer input or output, from the node next to it."""
+    constants = {each.name: each for each in graph.initializer}
+    for node in graph.node:
+        reads = node.op_type.startswith(("DequantizeLinear", "QLinear")) and node.input[0] == name
+        if reads or (node.op_type == "QuantizeLinear" and node.output[0] == name):
+            stored = [constants[each] for each in node.input[1:3] if each in constants]
+            values = [onnx.numpy_helper.to_array(each) for each in stored]
+            if values and values[0].size == 1:
+                return values[0].item(), values[1].item() if values[1:] else 0
+    return 0.0, 0
+
+
+def _casts_to_integers(graph: Any, name: str) -> bool:
+    integers = (onnx.TensorProto.INT32, onnx.TensorProto.INT64)
+    casts = (node for node in graph.node if node.op_type == "Cast" and node.input[0] == name)
+    return any(onnx.helper.get_node_attr_value(node, "to") in integers for node in casts)
 
 
 def _op_types(graph: Any) -> Iterator[str]:

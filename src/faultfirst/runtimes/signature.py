@@ -1,4 +1,4 @@
-"""Fit a batch to the tensors that a model declares, and find its class scores among its outputs."""
+"""Fit a batch to the tensors that a model declares."""
 
 import re
 import warnings
@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from faultfirst.arrays import Array
-from faultfirst.errors import FaultfirstError, suggestion
+from faultfirst.errors import FaultfirstError
 from faultfirst.runtimes.model import Batch, InputKind, Model, Shape
 
 _CHANNEL_COUNTS = (1, 3, 4)
-_SCORE_NAMES = ("prob|softmax", "logit", "score|pred|class")
 
 
 @dataclass(frozen=True)
@@ -49,8 +48,18 @@ class Signature:
     """A model's inputs: one tensor of data and, for a token model, its mask and segment ids."""
 
     def __init__(
-        self, source: object, inputs: Sequence[Tensor], *, channels_first: bool | None = None
+        self,
+        source: object,
+        inputs: Sequence[Tensor],
+        *,
+        channels_first: bool = False,
+        embeds: bool = False,
     ) -> None:
+        """`channels_first` is the layout to assume where an image's shape does not tell.
+
+        `embeds` says that the model looks its input up in a table: Keras takes ids as floats.
+        """
+        self.embeds = embeds
         self.source = str(source)
         self.inputs = list(inputs)
         self.roles = [_role(tensor.name) if len(inputs) > 1 else "input_ids" for tensor in inputs]
@@ -62,9 +71,7 @@ class Signature:
             )
         self.data = self.inputs[self.roles.index("input_ids")]
         self.row_shape = None if self.data.shape is None else self.data.shape[1:]
-        self.channels_first = (
-            _has_channels_first(self.row_shape) if channels_first is None else channels_first
-        )
+        self.channels_first = _has_channels_first(self.row_shape, channels_first)
 
     def model(self, **fields: Any) -> Model:
         """The `Model` with these inputs."""
@@ -83,7 +90,9 @@ class Signature:
             return "text"
         if len(self.inputs) > 1 or (self.data.dtype.kind in "iu" and not self.data.value_range):
             return "image" if len(self.row_shape or ()) == 3 else "tokens"
-        return "image" if len(self.row_shape or ()) in (2, 3) else "features"
+        if len(self.row_shape or ()) in (2, 3):
+            return "image"
+        return "tokens" if self.embeds else "features"
 
     @property
     def shape(self) -> Shape | None:
@@ -137,39 +146,14 @@ class Signature:
         return values.transpose(0, 3, 1, 2) if self.channels_first else values
 
 
-def choose_output(source: object, outputs: Sequence[Tensor], wanted: str | None) -> int:
-    """Which output holds the class scores: the one asked for, or the only one that can."""
-    names = [tensor.name for tensor in outputs]
-    if wanted is not None:
-        if wanted not in names:
-            raise FaultfirstError(f"{source} has no output '{wanted}'. {suggestion(wanted, names)}")
-        return names.index(wanted)
-    if len(outputs) == 1:
-        return 0
-    possible = [index for index, tensor in enumerate(outputs) if _can_hold_scores(tensor)]
-    for pattern in ("", *_SCORE_NAMES):
-        matches = [index for index in possible if re.search(pattern, names[index], re.IGNORECASE)]
-        if len(matches) == 1:
-            return matches[0]
-    listed = ", ".join(f"'{tensor.name}' {tensor.shape}" for tensor in outputs)
-    raise FaultfirstError(
-        f"{source} has several outputs: {listed}. Name the one with the class scores in the "
-        "setting `output`."
-    )
-
-
-def _can_hold_scores(tensor: Tensor) -> bool:
-    long_axes = sum(size != 1 for size in (tensor.shape or ())[1:])
-    return (tensor.dtype.kind == "f" or tensor.scale > 0) and long_axes <= 1
-
-
 def _role(name: str) -> str:
     if "mask" in name.lower():
         return "attention_mask"
     return "token_type_ids" if re.search("type|segment", name.lower()) else "input_ids"
 
 
-def _has_channels_first(shape: Shape | None) -> bool:
+def _has_channels_first(shape: Shape | None, otherwise: bool) -> bool:
     if shape is None or len(shape) != 3:
         return False
-    return shape[0] in _CHANNEL_COUNTS and shape[2] not in _CHANNEL_COUNTS
+    first, last = shape[0] in _CHANNEL_COUNTS, shape[2] in _CHANNEL_COUNTS
+    return otherwise if first == last else first

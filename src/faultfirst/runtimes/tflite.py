@@ -1,5 +1,6 @@
 """TFLite models, on LiteRT."""
 
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,8 @@ import numpy as np
 from faultfirst.arrays import Array
 from faultfirst.errors import FaultfirstError, needs_extra
 from faultfirst.runtimes.model import Batch, Model, reading
-from faultfirst.runtimes.signature import Signature, Tensor, choose_output
+from faultfirst.runtimes.scores import choose_output
+from faultfirst.runtimes.signature import Signature, Tensor
 
 with needs_extra("tflite", "Running a TFLite model"):
     from ai_edge_litert import schema_py_generated as schema
@@ -22,9 +24,12 @@ def load(path: str | Path, *, threads: int = 1, output: str | None = None) -> Mo
     with reading(path, "a TFLite model"):
         session = _Session(path, threads, output)
     kernels = "XNNPACK" if session.is_delegated() else "built-in kernels"
-    return session.signature.model(
-        runtime=f"LiteRT {version('ai-edge-litert')} ({kernels})", forward=session.forward
-    )
+    runtime = f"LiteRT {version('ai-edge-litert')} ({kernels})"
+    if session.shapes[0][0] == 1:
+        return session.signature.model(
+            runtime=runtime, forward=session.forward_each, batch_size=None, mixes_rows=False
+        )
+    return session.signature.model(runtime=runtime, forward=session.forward)
 
 
 class _Session:
@@ -38,7 +43,9 @@ class _Session:
         inputs = self.interpreter.get_input_details()
         outputs = self.interpreter.get_output_details()
         names = _signature_names(graph)
-        self.signature = Signature(path, [_tensor(details, names) for details in inputs])
+        tensors = [_tensor(details, names) for details in inputs]
+        looks_up = {schema.BuiltinOperator.CAST, schema.BuiltinOperator.GATHER}
+        self.signature = Signature(path, tensors, embeds=looks_up <= set(_builtin_codes(graph)))
         self.input_indices = [details["index"] for details in inputs]
         self.shapes = [tuple(details["shape"]) for details in inputs]
         chosen = outputs[choose_output(path, [_tensor(each, names) for each in outputs], output)]
@@ -48,12 +55,21 @@ class _Session:
         return any(op["op_name"] == "DELEGATE" for op in self.interpreter._get_ops_details())
 
     def forward(self, batch: Batch) -> Array:
-        values = list(self.signature.feed(batch).values())
+        return self.output.decode(self._invoke(list(self.signature.feed(batch).values())))
+
+    def forward_each(self, batch: Batch) -> Array:
+        """For a model that takes one row a call: the rows are still encoded all at once."""
+        rows = zip(
+            *(values[:, None] for values in self.signature.feed(batch).values()), strict=True
+        )
+        return self.output.decode(np.stack([self._invoke(row) for row in rows]))
+
+    def _invoke(self, values: Sequence[Array]) -> Array:
         self._reset([value.shape for value in values])
         for index, value in zip(self.input_indices, values, strict=True):
             self.interpreter.set_tensor(index, value)
         self.interpreter.invoke()
-        return self.output.decode(self.interpreter.get_tensor(self.output_index))
+        return self.interpreter.get_tensor(self.output_index)
 
     def _reset(self, shapes: list[tuple[int, ...]]) -> None:
         """Forget the last input, and make room for inputs of these shapes."""
@@ -90,9 +106,14 @@ def _allocate(interpreter: Interpreter, graph: Any, path: Path) -> None:
         ) from error
 
 
+def _builtin_codes(graph: Any) -> list[int]:
+    codes = (graph.OperatorCodes(index) for index in range(graph.OperatorCodesLength()))
+    return [max(code.BuiltinCode(), code.DeprecatedBuiltinCode()) for code in codes]
+
+
 def _writes_variables(graph: Any) -> bool:
     """Whether the model assigns to a resource variable on every call, and not just at the start."""
-    codes = [graph.OperatorCodes(i).BuiltinCode() for i in range(graph.OperatorCodesLength())]
+    codes = _builtin_codes(graph)
     if schema.BuiltinOperator.ASSIGN_VARIABLE not in codes:
         return False
     assigning, initialising = set(), set()

@@ -58,6 +58,10 @@ def sum_of_squares(x: Value, axes: Sequence[int] | None, keep_dims: bool) -> Val
     return reduce("ReduceSum", apply("Mul", x, x), axes, keep_dims)
 
 
+def euclidean_norm(x: Value, axes: Sequence[int] | None, keep_dims: bool) -> Value:
+    return apply("Sqrt", sum_of_squares(x, axes, keep_dims))
+
+
 def log_sum_exp(x: Value, axes: Sequence[int] | None, keep_dims: bool) -> Value:
     shifted = apply("Sub", x, reduce("ReduceMax", x, axes, True))
     total = reduce("ReduceSum", apply("Exp", shifted), axes, keep_dims)

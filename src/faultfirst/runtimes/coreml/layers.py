@@ -189,9 +189,7 @@ LAYERS: dict[str, Layer] = {
     },
     "reduceSumSquare": _reduction(functions.sum_of_squares),
     "reduceLogSumExp": _reduction(functions.log_sum_exp),
-    "reduceL2": lambda p, x: apply(
-        "Sqrt", functions.sum_of_squares(x, None if p.reduceAll else p.axes, p.keepDims)
-    ),
+    "reduceL2": _reduction(functions.euclidean_norm),
     "subtractBroadcastable": _elementwise("Sub"),
     "multiplyBroadcastable": _elementwise("Mul"),
     "divideBroadcastable": _elementwise("Div"),

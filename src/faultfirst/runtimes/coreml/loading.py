@@ -30,5 +30,4 @@ def load(
             from faultfirst.runtimes.coreml import portable
 
             model = portable.load(spec, spec.output(output), threads)
-    kind = "tokens" if model.input_kind == "features" and spec.embeds else model.input_kind
-    return replace(model, input_kind=kind, class_names=tuple(map(str, spec.labels)) or None)
+    return replace(model, class_names=tuple(map(str, spec.labels)) or None)

@@ -10,7 +10,7 @@ from faultfirst.runtimes.coreml import shaping
 from faultfirst.runtimes.coreml.arithmetic import affine, apply, floats, per_channel
 from faultfirst.runtimes.coreml.graph import MAX_LOOP_STEPS, UnsupportedError, Value, known, naming
 from faultfirst.runtimes.coreml.layers import LAYERS, option
-from faultfirst.runtimes.coreml.spec import Spec, colour_space
+from faultfirst.runtimes.coreml.spec import Spec, colour_space, declared_shape
 from faultfirst.runtimes.coreml.weighted_layers import WEIGHTED_LAYERS, Prepared
 
 _BIASES = {"RGB": ("red", "green", "blue"), "BGR": ("blue", "green", "red")}
@@ -23,6 +23,9 @@ def trace(spec: Spec, inputs: dict[str, Value], output: str) -> Value:
     if missing := sorted(set(layer_kinds(network)) - supported):
         raise UnsupportedError(f"it has layers of type {', '.join(missing)}")
     blobs = {each.name: _enter(network, each, inputs[each.name]) for each in spec.inputs}
+    for feature in spec.message.description.input:
+        if feature.type.isOptional:  # The state that a recurrent layer starts from.
+            blobs[feature.name] = np.zeros(declared_shape(feature), np.float32)
     _Tracer(blobs).run(network)
     if spec.labels and output == spec.message.description.predictedProbabilitiesName:
         output = network.labelProbabilityLayerName or network.layers[-1].output[0]

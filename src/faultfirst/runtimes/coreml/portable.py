@@ -13,7 +13,7 @@ from faultfirst.runtimes.model import Batch, Model
 with needs_extra("coreml", "Running a CoreML model"):
     import onnxruntime  # noqa: F401 (so that its absence names this extra)
 
-    from faultfirst.runtimes.coreml import network, shaping
+    from faultfirst.runtimes.coreml import network, program, shaping
     from faultfirst.runtimes.coreml.graph import Dims, Graph, UnsupportedError, Value
     from faultfirst.runtimes.onnx import ENGINE, open_session
 
@@ -56,6 +56,8 @@ def _lower(spec: Spec, shapes: tuple[Dims, ...], output: str) -> bytes:
         is_bgr = colour_space(feature) == "BGR"
         inputs[feature.name] = shaping.reverse(value, [1]) if is_bgr else value
     try:
+        if spec.kind == "mlProgram":
+            return graph.serialize(program.trace(spec, inputs, output))
         if not spec.kind.startswith("neuralNetwork"):
             raise UnsupportedError(f"it is of type {spec.kind}")
         return graph.serialize(network.trace(spec, inputs, output))

@@ -13,7 +13,8 @@ import numpy as np
 
 from faultfirst.errors import FaultfirstError, needs_extra
 from faultfirst.runtimes.model import Shape
-from faultfirst.runtimes.signature import Signature, Tensor, choose_output
+from faultfirst.runtimes.scores import choose_output
+from faultfirst.runtimes.signature import Signature, Tensor
 
 _PRIVATE_PACKAGE = "_faultfirst_coreml_proto"
 
@@ -55,7 +56,7 @@ class Spec:
     def signature(self) -> Signature:
         tensors = [_input_tensor(self.path, feature) for feature in self.inputs]
         is_image = any(colour_space(feature) for feature in self.inputs)
-        return Signature(self.path, tensors, channels_first=True if is_image else None)
+        return Signature(self.path, tensors, channels_first=is_image, embeds=self.embeds)
 
     def output(self, wanted: str | None) -> str:
         """The name of the output with the class scores."""

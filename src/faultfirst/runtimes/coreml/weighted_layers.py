@@ -14,6 +14,7 @@ from faultfirst.runtimes.coreml import functions, shaping, spatial
 from faultfirst.runtimes.coreml.arithmetic import affine, apply, dense, matmul, per_channel
 from faultfirst.runtimes.coreml.graph import UnsupportedError, Value
 from faultfirst.runtimes.coreml.layers import window
+from faultfirst.runtimes.coreml.recurrent import Lstm, both_ways
 from faultfirst.runtimes.coreml.weights import read_weights
 
 Prepared = Callable[..., Value | list[Value]]
@@ -108,6 +109,52 @@ def _add_bias(p: Any) -> Prepared:
     return lambda x: apply("Add", x, shift)
 
 
+def _lstm(p: Any) -> Prepared:
+    lstm = _one_direction(p, p.weightParams, p.activations, p.reverseInput)
+    return lambda x, *start: _as_images(_run_lstm(lstm, p, x, start))
+
+
+def _bidirectional_lstm(p: Any) -> Prepared:
+    forwards = _one_direction(p, p.weightParams[0], p.activationsForwardLSTM, False)
+    backwards = _one_direction(p, p.weightParams[1], p.activationsBackwardLSTM, True)
+
+    def layer(x: Value, *start: Value) -> list[Value]:
+        there, back = _run_lstm(forwards, p, x, start[:2]), _run_lstm(backwards, p, x, start[2:])
+        return _as_images([both_ways(there, back), *there[1:], *back[1:]])
+
+    return layer
+
+
+def _one_direction(p: Any, stored: Any, activations: Any, backwards: bool) -> Lstm:
+    if p.params.hasPeepholeVectors or p.params.coupledInputAndForgetGate or p.params.forgetBias:
+        raise UnsupportedError("it has peepholes, coupled gates or a fixed forget bias")
+
+    def stacked(part: str, *width: int) -> Array:
+        gates = ("inputGate", "forgetGate", "outputGate", "blockInput")
+        shape = (p.outputVectorSize, *width)
+        return np.concatenate([read_weights(getattr(stored, gate + part), shape) for gate in gates])
+
+    return Lstm(
+        stacked("WeightMatrix", p.inputVectorSize),
+        stacked("RecursionMatrix", p.outputVectorSize),
+        stacked("BiasVector") if p.params.hasBiasVectors else None,
+        [activation(each) for each in activations],
+        p.params.cellClipThreshold or 50.0,
+        backwards,
+    )
+
+
+def _run_lstm(lstm: Lstm, p: Any, x: Value, start: tuple[Value, ...]) -> list[Value]:
+    zeros = np.zeros((x.shape[1], p.outputVectorSize), np.float32)
+    state, cell = (shaping.reshape(each, zeros.shape) for each in start or (zeros, zeros))
+    return lstm.run(shaping.reshape(x, x.shape[:3]), state, cell, p.params.sequenceOutput)
+
+
+def _as_images(values: list[Value]) -> list[Value]:
+    """As (steps, batch, channels, 1, 1)."""
+    return [shaping.reshape(value, (-1, *value.shape[-2:], 1, 1)) for value in values]
+
+
 def _constant(values: Array) -> Prepared:
     return lambda: values
 
@@ -144,4 +191,6 @@ WEIGHTED_LAYERS: dict[str, Callable[[Any], Prepared]] = {
     "loadConstant": lambda p: _constant(read_weights(p.data, (1, 1, *p.shape))),
     "loadConstantND": lambda p: _constant(read_weights(p.data, tuple(p.shape))),
     "scale": _scale,
+    "uniDirectionalLSTM": _lstm,
+    "biDirectionalLSTM": _bidirectional_lstm,
 }
