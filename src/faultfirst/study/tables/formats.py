@@ -1,0 +1,137 @@
+"""A table as CSV, Markdown, LaTeX or plain text. Names from a user's config stay text in each."""
+
+import re
+import textwrap
+from collections.abc import Callable
+from typing import Any
+
+from faultfirst.study.tables.layout import NO_DATA, Cell, Layout
+from faultfirst.study.tables.results import Results
+from faultfirst.study.tables.scope import data_used, missing_sentences, runtimes
+from faultfirst.study.tables.table import Table
+
+_LATEX = {
+    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # After a line break, a bracket or a star would be read as its argument.
+    "]": "{]}",
+    "*": "{*}",
+    "−": "$-$",
+    "–": "--",
+    "×": r"$\times$",
+    "\n": " ",
+}
+_ROWS_A_PAGE = 40
+_PROSE_WIDTHS = {"claim": 0.24, "in_paper": 0.18, "here": 0.3}
+
+
+def as_columns(table: Table, results: Results) -> dict[str, list[Any]]:
+    """For CSV: `x_paper` follows `x`, and the last columns carry what a caption would say."""
+    columns: dict[str, list[Any]] = table.values.index.to_frame().to_dict("list")
+    for name in table.values:
+        columns[name] = [_rounded(value) for value in table.values[name]]
+        if table.published is not None and name in table.published:
+            columns[f"{name}_paper"] = [_rounded(value) for value in table.published[name]]
+    context = {
+        "scale": results.provenance["scale"],
+        "data": data_used(results, table.subjects),
+        "runtime": runtimes(table.subjects),
+        "missing": " ".join(missing_sentences(results)),
+    }
+    if table.values.empty:
+        return {"note": [NO_DATA], **{name: [text] for name, text in context.items()}}
+    absent = {name: text for name, text in context.items() if name not in columns}
+    return columns | {name: [text] * len(table.values) for name, text in absent.items()}
+
+
+def as_markdown(layout: Layout) -> str:
+    parts = [f"# {_markdown(layout.title)}"]
+    if layout.rows:
+        header, *body = _grid(layout, _markdown, "**{}**".format)
+        rule = ["---" if column.format is None else "--:" for column in layout.columns]
+        parts.append("\n".join(f"| {' | '.join(cells)} |" for cells in (header, rule, *body)))
+    parts += [_markdown(" ".join(layout.notes)), _markdown(" ".join(layout.scope))]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def as_latex(layout: Layout) -> str:
+    title = _latex(re.sub(r"^Table \d+\. ", "", layout.title))
+    text = _latex(" ".join([*layout.notes, *layout.scope]))
+    caption = f"\\caption[{title}]{{{title}. {text}}}\\label{{tab:{layout.stem}}}"
+    lines = ["% Needs the packages booktabs, graphicx and longtable."]
+    if not layout.rows:
+        return "\n".join([*lines, r"\begin{table}", caption, r"\end{table}", ""])
+    header, *body = (" & ".join(cells) + r" \\" for cells in _grid(layout, _latex, _latex_bold))
+    head = [r"\toprule", header, r"\midrule"]
+    body = [
+        f"\\midrule\n{line}" if row.starts_group else line
+        for row, line in zip(layout.rows, body, strict=True)
+    ]
+    alignment = "".join(_latex_alignment(column.name, column.format) for column in layout.columns)
+    if len(body) > _ROWS_A_PAGE or "p{" in alignment:
+        lines += [
+            r"{\scriptsize\setlength{\tabcolsep}{3pt}",
+            f"\\begin{{longtable}}{{{alignment}}}",
+        ]
+        lines += [caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead"]
+        lines += [*body, r"\bottomrule", r"\end{longtable}}"]
+    else:
+        lines += [r"\begin{table}", r"\centering", caption]
+        lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
+        lines += [f"\\begin{{tabular}}{{{alignment}}}", *head, *body, r"\bottomrule"]
+        lines += [r"\end{tabular}}", r"\end{table}"]
+    return "\n".join([*lines, ""])
+
+
+def as_text(layout: Layout) -> str:
+    grid = _grid(layout, str, str) if layout.rows else []
+    widths = [max(map(len, cells)) for cells in zip(*grid, strict=True)]
+    lines = [
+        "  ".join(
+            text.ljust(width) if column.format is None else text.rjust(width)
+            for text, width, column in zip(cells, widths, layout.columns, strict=True)
+        ).rstrip()
+        for cells in grid
+    ]
+    caption = textwrap.fill(" ".join([*layout.notes, *layout.scope]), 100, break_on_hyphens=False)
+    return "\n".join([layout.title, *lines, "", caption, ""])
+
+
+def _grid(
+    layout: Layout, escape: Callable[[str], str], bold: Callable[[str], str]
+) -> list[list[str]]:
+    def written(cell: Cell) -> str:
+        text = bold(escape(cell.text)) if cell.bold else escape(cell.text)
+        return f"{text} ({escape(cell.published)})" if cell.published else text
+
+    header = [escape(column.heading) for column in layout.columns]
+    return [header, *([written(cell) for cell in row.cells] for row in layout.rows)]
+
+
+def _rounded(value: Any) -> Any:
+    if not isinstance(value, float):
+        return value
+    return int(value) if value.is_integer() else float(f"{value:.6g}")
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", text).replace("\n", " ")
+
+
+def _latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in text)
+
+
+def _latex_bold(text: str) -> str:
+    return f"\\textbf{{{text}}}"
+
+
+def _latex_alignment(name: str, number_format: object) -> str:
+    if name in _PROSE_WIDTHS:
+        return f"p{{{_PROSE_WIDTHS[name]}\\linewidth}}"
+    return "l" if number_format is None else "r"

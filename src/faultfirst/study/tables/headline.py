@@ -1,0 +1,25 @@
+"""The run in one small table."""
+
+import pandas as pd
+
+from faultfirst.study.tables.queries import group_means
+from faultfirst.study.tables.rankers import OURS
+from faultfirst.study.tables.results import ATTACK, NATURAL, NOISE, Results
+from faultfirst.study.tables.table import Table, best_in_row
+
+
+def headline(results: Results) -> Table:
+    shown = ["random", "deepgini", "pricod", OURS]
+    comparison = results.compare((*NATURAL, *NOISE, *ATTACK), ["deepgini"], beside=shown)
+    rankers = [name for name in shown if name in comparison.rankers]
+    rows = comparison.rows
+    is_natural = rows["kind"].isin(NATURAL)
+    rows = pd.concat([rows[is_natural], rows[~is_natural].assign(dataset="all")])
+    values = group_means(rows, ["kind", "dataset"], ["accuracy", *rankers, "best_apfd"])
+    return Table(
+        title="Mean APFD",
+        values=values,
+        subjects=comparison.rows,
+        notes=comparison.notes,
+        best=best_in_row(values, rankers),
+    )

@@ -1,0 +1,132 @@
+"""A table as cells of text, from which Markdown, LaTeX, plain text and the page all print."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from faultfirst.study.tables.results import Results
+from faultfirst.study.tables.scope import coverage_sentence, scope_sentences
+from faultfirst.study.tables.table import MEAN, Table
+from faultfirst.study.tables.vocabulary import (
+    NUMBER_COLUMNS,
+    RANKER_UNITS,
+    TEXT_COLUMNS,
+    WORDS,
+    Format,
+)
+
+BLANK = "–"
+NO_DATA = "This run has no data for this table."
+PUBLISHED_NOTE = "The paper's values are in brackets; its means may include subjects not run here."
+
+_HIDDEN_KEYS = ("finding",)
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    published: str = ""
+    bold: bool = False
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    heading: str
+    format: Format | None = None  # None for text
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: list[Cell]
+    starts_group: bool
+
+
+@dataclass(frozen=True)
+class Layout:
+    stem: str
+    title: str
+    columns: list[Column]
+    rows: list[Row]
+    notes: list[str]
+    coverage: str
+    scope: list[str]
+
+
+def lay_out(stem: str, table: Table, results: Results) -> Layout:
+    keys = [name for name in table.values.index.names if name not in _HIDDEN_KEYS]
+    columns = [_column(name, table, results) for name in (*keys, *table.values.columns)]
+    rows = [] if table.values.empty else _rows(table, columns, keys, results)
+    has_published = any(cell.published for row in rows for cell in row.cells)
+    notes = [*([PUBLISHED_NOTE] if has_published else []), *dict.fromkeys(table.notes)]
+    number = re.fullmatch(r"table0?(\d+)", stem)
+    return Layout(
+        stem=stem,
+        title=f"Table {number[1]}. {table.title}" if number else table.title,
+        columns=columns,
+        rows=rows,
+        notes=notes if rows else [NO_DATA],
+        coverage=coverage_sentence(results, table.subjects),
+        scope=scope_sentences(results, table.subjects),
+    )
+
+
+def key_title(name: str, key: object, results: Results) -> str:
+    text = str(key)
+    if name == "ranker":
+        return results.ranker_title(text)
+    if name == "dataset" and text in results.provenance["datasets"]:
+        return results.dataset_title(text)
+    return WORDS.get(text, text) if name != "network" else text
+
+
+def _column(name: str, table: Table, results: Results) -> Column:
+    if name in TEXT_COLUMNS:
+        return Column(name, TEXT_COLUMNS[name])
+    if name in NUMBER_COLUMNS:
+        return Column(name, *NUMBER_COLUMNS[name])
+    return Column(name, results.ranker_title(name), RANKER_UNITS[table.ranker_unit])
+
+
+def _rows(table: Table, columns: list[Column], keys: list[str], results: Results) -> list[Row]:
+    values, published, best = (
+        (table.values[[]] if frame is None else frame)
+        .reindex(table.values.index)
+        .to_dict("records")
+        or [{}] * len(table.values)
+        for frame in (table.values, table.published, table.best)
+    )
+    rows, previous = [], []
+    for position, key in enumerate(table.values.index.to_frame()[keys].to_numpy().tolist()):
+        # An outer key that repeats the row above is printed once.
+        repeated = [key[: n + 1] == previous[: n + 1] for n in range(len(keys) - 1)] + [False]
+        cells = [
+            Cell("" if again else key_title(name, part, results))
+            for name, part, again in zip(keys, key, repeated, strict=False)
+        ]
+        cells += [
+            _cell(column, values[position], published[position], best[position])
+            for column in columns[len(keys) :]
+        ]
+        starts_group = (len(keys) > 1 and not repeated[0]) or key[:1] == [MEAN]
+        rows.append(Row(cells, starts_group and position > 0))
+        previous = key
+    return rows
+
+
+def _cell(
+    column: Column, values: dict[str, Any], published: dict[str, Any], best: dict[str, Any]
+) -> Cell:
+    return Cell(
+        text=_written(values[column.name], column) or BLANK,
+        published=_written(published.get(column.name), column),
+        bold=best.get(column.name) is True,
+    )
+
+
+def _written(value: Any, column: Column) -> str:
+    if pd.isna(value):
+        return ""
+    return str(value) if isinstance(value, str) or column.format is None else column.format(value)

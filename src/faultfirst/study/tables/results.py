@@ -1,0 +1,137 @@
+"""The tidy result files of one run, and the scores on which rankers can be compared."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from faultfirst.errors import FaultfirstError
+from faultfirst.storage import read_json
+
+FORMAT_VERSION = 1
+
+NATURAL = ("natural", "own")
+NOISE = ("noise",)
+ATTACK = ("attack",)
+LADDER = ("ladder",)
+
+_TEXT_COLUMNS = (
+    "subject ranker labels metric stage feature group dataset network format perturbation kind "
+    "role runtime"
+).split()
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One row a subject, with its facts and then one column for each of `rankers`."""
+
+    rows: pd.DataFrame
+    rankers: list[str]
+    notes: list[str]  # which subjects lack a score, and what became of them
+
+
+class Results:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        self.provenance: dict[str, Any] = read_json(self._file("provenance.json"))
+        if (version := self.provenance.get("format_version")) != FORMAT_VERSION:
+            raise FaultfirstError(
+                f"{self.folder / 'provenance.json'} has format version {version}, and this "
+                f"faultfirst reads version {FORMAT_VERSION}. Run the study's score step again."
+            )
+        self._repeats = self._read("subjects")
+        self.scores = self._read("scores")
+        self.timings = self._read("timings")
+        self.curves = self._read("curves")
+        self.deciles = self._read("deviation_deciles")
+        self.importance = self._read("importance")
+        self._by_repeat: dict[tuple[str, str], pd.DataFrame] = {}
+
+    @cached_property
+    def subjects(self) -> pd.DataFrame:
+        """One row a subject; its numbers are means over the training repeats."""
+        columns = self._repeats.columns.drop(["subject", "repeat"])
+        summaries = {name: "first" if name in _TEXT_COLUMNS else "mean" for name in columns}
+        return self._repeats.groupby("subject", sort=False).agg(summaries).reset_index()
+
+    def of_kind(self, kinds: Sequence[str]) -> pd.DataFrame:
+        return self.subjects[self.subjects["kind"].isin(kinds)]
+
+    def by_repeat(self, metric: str, labels: str = "all") -> pd.DataFrame:
+        """(subject, repeat) × ranker, as means over the label draws."""
+        if (metric, labels) not in self._by_repeat:
+            scores = self.scores
+            chosen = scores[(scores["metric"] == metric) & (scores["labels"] == labels)]
+            wide = chosen.pivot_table("value", index=["subject", "repeat"], columns="ranker")
+            every_repeat = pd.MultiIndex.from_frame(self._repeats[["subject", "repeat"]])
+            self._by_repeat[metric, labels] = wide.reindex(every_repeat).rename_axis(columns=None)
+        return self._by_repeat[metric, labels]
+
+    def by_subject(self, metric: str, labels: str = "all") -> pd.DataFrame:
+        wide = self.by_repeat(metric, labels)
+        return strict_mean(wide.reset_index(), ["subject"], list(wide.columns))
+
+    def compare(
+        self,
+        kinds: Sequence[str],
+        rankers: Sequence[str],
+        *,
+        beside: Sequence[str] = (),
+        metric: str = "apfd",
+        partial: bool = False,
+    ) -> Comparison:
+        """The subjects that all `rankers` scored. The rankers `beside` them may have gaps.
+
+        A ranker that scored no subject of these kinds is dropped. `partial` says that the
+        rankers are meant to run on only some subjects, so that the others need no naming.
+        """
+        subjects = self.of_kind(kinds)
+        scores = self.by_subject(metric).reindex(subjects["subject"]).dropna(axis=1, how="all")
+        needed = [name for name in rankers if name in scores]
+        shown = needed + [name for name in beside if name in scores and name not in needed]
+        rows = subjects.join(scores[shown], on="subject")
+        has_faults = rows["faults"] > 0
+        complete = has_faults & rows[needed].notna().all(axis=1) & bool(needed)
+        notes = naming("Left out, having no fault to find", rows["subject"][~has_faults])
+        if needed and not partial:
+            notes += naming("Left out for lack of a score", rows["subject"][has_faults & ~complete])
+        rows = rows[complete]
+        for name in shown[len(needed) :]:
+            lead = f"A mean of {self.ranker_title(name)} is blank where it would skip a subject"
+            notes += naming(lead, rows["subject"][rows[name].isna()])
+        return Comparison(rows, shown, notes)
+
+    def ranker_title(self, name: str) -> str:
+        return self.provenance["rankers"].get(name, name)
+
+    def dataset_title(self, name: str) -> str:
+        return self.provenance["datasets"].get(name, {}).get("title", name)
+
+    def _file(self, name: str) -> Path:
+        if not (path := self.folder / name).is_file():
+            raise FaultfirstError(f"{path} does not exist. Give a results folder of the study.")
+        return path
+
+    def _read(self, stem: str) -> pd.DataFrame:
+        # Only an empty cell is missing: a subject may be called "NA" or "null".
+        table = pd.read_csv(
+            self._file(f"{stem}.csv"),
+            dtype=dict.fromkeys(_TEXT_COLUMNS, str),
+            keep_default_na=False,
+            na_values=[""],
+        )
+        return table.astype({name: float for name in table if name not in _TEXT_COLUMNS})
+
+
+def strict_mean(rows: pd.DataFrame, by: Sequence[str], columns: Sequence[str]) -> pd.DataFrame:
+    """Each group's means. A gap in a group leaves its mean blank, so it is never averaged away."""
+    groups = rows.groupby(list(by), sort=False)[list(columns)]
+    return groups.mean().where(groups.count().eq(groups.size(), axis=0))
+
+
+def naming(lead: str, names: Sequence[str] | pd.Series) -> list[str]:
+    """One sentence that lists `names`, or none if there are none."""
+    return [f"{lead}: {', '.join(names)}."] if len(names) else []

@@ -1,0 +1,69 @@
+"""The sentences with which every result says its scale, data, runtime and gaps."""
+
+import pandas as pd
+
+from faultfirst.study.tables.results import Results, naming
+
+
+def coverage_sentence(results: Results, subjects: pd.DataFrame) -> str:
+    provenance = results.provenance
+    own = int((subjects["kind"] == "own").sum())
+    # The ladder's subjects are extra to the study's count.
+    extra = {"ladder": int((subjects["kind"] == "ladder").sum()), "own": own}
+    parts = [f"{count} {kind} {plural('subject', count)}" for kind, count in extra.items() if count]
+    if (core := len(subjects) - sum(extra.values())) or not parts:
+        parts.insert(0, f"{core} of the study's {provenance['study_subjects']} subjects")
+    return f"Scale: {provenance['scale']}. Covers {' and '.join(parts)}."
+
+
+def scope_sentences(results: Results, subjects: pd.DataFrame) -> list[str]:
+    sentences = [coverage_sentence(results, subjects)]
+    if selection := results.provenance["selection"]:
+        sentences += naming("The run selected", selection)
+    if len(subjects):
+        sentences += [f"Data: {data_used(results, subjects)}.", f"Runtime: {runtimes(subjects)}."]
+    return [*sentences, *caveats(results, subjects), *missing_sentences(results)]
+
+
+def data_used(results: Results, subjects: pd.DataFrame) -> str:
+    return ", ".join(_dataset(results, name) for name in subjects["dataset"].unique())
+
+
+def runtimes(subjects: pd.DataFrame) -> str:
+    return "; ".join(sorted(subjects["runtime"].dropna().unique()))
+
+
+def caveats(results: Results, subjects: pd.DataFrame) -> list[str]:
+    datasets = results.provenance["datasets"]
+    return [
+        *results.provenance["notes"],
+        *(
+            f"{datasets[name]['title']}: {datasets[name]['note']}"
+            for name in subjects["dataset"].unique()
+            if datasets[name].get("note")
+        ),
+    ]
+
+
+def missing_sentences(results: Results) -> list[str]:
+    rankers_of: dict[str, list[str]] = {}
+    for entry in results.provenance["missing"]:
+        rankers = rankers_of.setdefault(entry["subject"], [])
+        if entry.get("ranker") and entry["ranker"] not in rankers:
+            rankers.append(entry["ranker"])
+    present = set(results.subjects["subject"])
+    names = [
+        f"{subject} ({', '.join(rankers)})" if rankers and subject in present else subject
+        for subject, rankers in rankers_of.items()
+    ]
+    return naming("Planned but missing", names)
+
+
+def plural(noun: str, count: int) -> str:
+    return noun if count == 1 else f"{noun}s"
+
+
+def _dataset(results: Results, name: str) -> str:
+    dataset = results.provenance["datasets"][name]
+    of_all = f" of {dataset['full_rows']:,}" if dataset["subset"] else ""
+    return f"{dataset['title']} ({dataset['rows']:,}{of_all} rows)"

@@ -1,0 +1,48 @@
+"""The paper's paired t-test, and intervals that count each network once."""
+
+import math
+from dataclasses import dataclass
+
+import pandas as pd
+from scipy import stats
+
+PAPERS_THRESHOLD = 1e-5
+INTERVAL_NOTE = (
+    "Subjects that share a network are not independent, so a difference is the mean of one mean "
+    "a network, with Student's 95% interval. One network gives no interval."
+)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    low: float
+    high: float
+    networks: int
+
+    def columns(self) -> dict[str, float]:
+        return {"difference": self.mean, "low": self.low, "high": self.high}
+
+    def __str__(self) -> str:
+        if self.networks < 2:
+            return f"{self.mean:+.3f} on one network"
+        return f"{self.mean:+.3f} [{self.low:+.3f}, {self.high:+.3f}] over {self.networks} networks"
+
+
+def over_networks(subjects: pd.DataFrame, values: pd.Series) -> Estimate:
+    """`values` has one entry for each row of `subjects`. A gap in it blanks the estimate."""
+    means = values.groupby([subjects["dataset"], subjects["network"]]).mean()
+    mean = math.nan if values.isna().any() else float(means.mean())
+    if len(means) < 2:
+        return Estimate(mean, math.nan, math.nan, len(means))
+    margin = float(stats.t.ppf(0.975, len(means) - 1) * means.sem())
+    return Estimate(mean, mean - margin, mean + margin, len(means))
+
+
+def paired_t_test(differences: pd.Series) -> dict[str, float]:
+    """Two-sided. The effect size is Cohen's d for pairs: the mean over the standard deviation."""
+    pairs, spread = len(differences), differences.std()
+    effect = differences.mean() / spread if spread > 0 else math.nan
+    t = effect * math.sqrt(pairs)
+    p_value = float(2 * stats.t.sf(abs(t), pairs - 1))
+    return {"pairs": pairs, "t": t, "p_value": p_value, "effect_size": effect}

@@ -1,0 +1,28 @@
+"""A table before it is laid out: numbers under machine-readable names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+MEAN = "mean"  # the key of a row that averages all subjects
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    title: str
+    values: pd.DataFrame  # its index holds the rows' keys
+    subjects: pd.DataFrame  # the subjects on which it rests
+    notes: Sequence[str] = ()
+    best: pd.DataFrame | None = None  # true in the cells to print in bold
+    ranker_unit: str = "apfd"  # what a column that is named for a ranker holds
+    published: pd.DataFrame | None = None  # the paper's values, under the same keys and names
+
+
+def best_in_row(values: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+    contest = values[[name for name in columns if name in values]]
+    return contest.eq(contest.max(axis=1), axis=0) & (contest.shape[1] > 1)
+
+
+def from_records(records: Sequence[dict[str, object]], keys: Sequence[str]) -> pd.DataFrame:
+    return pd.DataFrame(records, columns=None if records else keys).set_index(list(keys))
