@@ -41,7 +41,7 @@ datasets:
     inputs: images
     full_rows: 70000
     role: development
-    surrogate: lenet5
+    surrogate: lenet1
     downloads:
       train-images-idx3-ubyte.gz:
         url: http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/train-images-idx3-ubyte.gz
@@ -89,15 +89,23 @@ tokens: {vocabulary: 10000, length: 100}
 training: {batch_size: 64, optimizer: sgd, learning_rate: 0.01}
 networks:
   alexnet: {dataset: cifar10, architecture: alexnet, epochs: 35}
-  vgg16: {dataset: cifar10, architecture: vgg16, epochs: 20}
+  vgg16: {dataset: cifar10, architecture: vgg16, epochs: 20, options: {batch_norm: true}}
   densenet201: {dataset: cifar100, architecture: densenet201, epochs: 12}
-  resnet152: {dataset: cifar100, architecture: resnet152, epochs: 1}
+  resnet152: {dataset: cifar100, architecture: resnet152, epochs: 1, options: {pretrained: imagenet}}
   lenet1: {dataset: fashion, architecture: lenet1, epochs: 3}
   lenet5: {dataset: fashion, architecture: lenet5, epochs: 3}
   nin: {dataset: plant, architecture: nin, epochs: 7}
-  vgg19: {dataset: plant, architecture: vgg19, epochs: 20}
-  gru: {dataset: news, architecture: gru, epochs: 4}
-  lstm: {dataset: news, architecture: lstm, epochs: 4}
+  vgg19: {dataset: plant, architecture: vgg19, epochs: 20, options: {batch_norm: true}}
+  gru: {dataset: news, architecture: gru, epochs: 4, batch_size: 128, optimizer: adam, learning_rate: 0.001}
+  lstm: {dataset: news, architecture: lstm, epochs: 4, batch_size: 128, optimizer: adam, learning_rate: 0.001}
+  # Table 8: one training run, stopped at five accuracies on its training rows.
+  ladder50: &ladder
+    {dataset: fashion, architecture: lenet5, epochs: 40, optimizer: adam, learning_rate: 0.001,
+     formats: [tflite], stop_at_accuracy: 0.5}
+  ladder60: {<<: *ladder, stop_at_accuracy: 0.6}
+  ladder70: {<<: *ladder, stop_at_accuracy: 0.7}
+  ladder80: {<<: *ladder, stop_at_accuracy: 0.8}
+  ladder90: {<<: *ladder, stop_at_accuracy: 0.9}
 
 tflite_mode: dynamic_range
 coreml_runtime: auto
@@ -134,7 +142,7 @@ noises:
 attacks:
   BIM: {function: bim, settings: {epsilon: 0.05, step: 0.01, iterations: 10}}
   FGM: {function: fgm, settings: {epsilon: 0.05}}
-  Patch: {function: patch, settings: {scale: 0.3}}
+  Patch: {function: patch, settings: {scale: 0.3, training_rows: 2048, epochs: 5}}
   PGD: {function: pgd, settings: {epsilon: 0.05, step: 0.01, iterations: 10}}
 
 embeddings:
@@ -186,8 +194,24 @@ scales:
   reduced:
     rows: 7200
     notes:
-      - Networks are narrower than their names, and are trained for less long.
+      - The large networks are much narrower than their names, ResNet and DenseNet also shallower.
+      - All networks are trained briefly with Adam, and the iterative attacks take 5 steps, not 10.
       - LightGBM and XGBoost bin each feature into 31 values, not 255.
+    training: {optimizer: adam, learning_rate: 0.001}
+    networks:
+      alexnet: {epochs: 6, options: {width: 0.125, dropout: 0.2}}
+      vgg16: {epochs: 4, options: {width: 0.125, dropout: 0.0}}
+      densenet201: {epochs: 6, learning_rate: 0.003, options: {width: 0.375, blocks: [2, 3, 4]}}
+      resnet152: {epochs: 6, learning_rate: 0.002, options: {width: 0.25, blocks: [1, 2, 1], pretrained: null}}
+      lenet1: {learning_rate: 0.003}
+      nin: {epochs: 3, batch_size: 32, learning_rate: 0.005, options: {width: 0.125, dropout: 0.0}}
+      vgg19: {epochs: 4, options: {width: 0.125, dropout: 0.0}}
+      gru: {learning_rate: 0.003}
+      lstm: {learning_rate: 0.003}
+    attacks:
+      BIM: {settings: {step: 0.02, iterations: 5}}
+      Patch: {settings: {training_rows: 1024, epochs: 4}}
+      PGD: {settings: {step: 0.02, iterations: 5}}
     rankers:
       pricod: {settings: {max_bin: 31}}
     importance: {max_bin: 31}
@@ -208,7 +232,11 @@ scales:
       - fashion-lenet5-tflite-RO
       - fashion-lenet5-tflite-FGM
     notes:
+      - The networks are trained with Adam, since there are few rows.
       - LightGBM and XGBoost bin each feature into 31 values, not 255.
+    training: {optimizer: adam, learning_rate: 0.001}
+    networks:
+      lenet1: {learning_rate: 0.003}
     rankers:
       pricod: {settings: {max_bin: 31}}
     importance: {max_bin: 31}

@@ -20,7 +20,8 @@ def training_settings(wildcards):
     function = find_function("architecture", network["architecture"]).address
     for key in ("dataset", "architecture", "formats"):
         network.pop(key, None)
-    network["seed"] = seed(wildcards.network, wildcards.repeat)
+    run_name = "ladder" if "stop_at_accuracy" in network else wildcards.network
+    network["seed"] = seed(run_name, wildcards.repeat)
     return {"function": function, "training": network}
 
 

@@ -1,4 +1,7 @@
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from threading import Thread
 
 import pytest
 
@@ -30,3 +33,35 @@ def fashion_sample():
 
     with np.load(ROOT / "resources/sample/fashion.npz") as sample:
         return dict(sample)
+
+
+class FileServer(HTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _OfferedFiles)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.files = {}
+
+    def offer(self, name, content, announced_length=None):
+        self.files[f"/{name}"] = content, announced_length or len(content)
+        return f"{self.url}/{name}"
+
+
+class _OfferedFiles(BaseHTTPRequestHandler):
+    def do_GET(self):
+        if self.path not in self.server.files:
+            self.send_error(404)
+            return
+        content, length = self.server.files[self.path]
+        self.send_response(200)
+        self.send_header("Content-Length", str(length))
+        self.end_headers()
+        with suppress(ConnectionError):
+            self.wfile.write(content)
+
+
+@pytest.fixture
+def file_server():
+    with FileServer() as server:
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()

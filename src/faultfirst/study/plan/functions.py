@@ -10,7 +10,7 @@ from faultfirst.errors import FaultfirstError, suggestion
 
 _PACKAGE = Path(__file__).parents[2]
 
-# Where each kind of function lives, and the name that it has if it is named after its module.
+# Where each kind of function lives, and the name that it has if it goes by its module's name.
 _HOMES = {
     "architecture": ("study/architectures/*.py", None),
     "noise": ("study/noises.py", None),
@@ -60,10 +60,16 @@ def _built_in(kind: str) -> dict[str, Function]:
     for path in sorted(_PACKAGE.glob(pattern)):
         module = ".".join(path.relative_to(_PACKAGE.parent).with_suffix("").parts)
         for definition in _public_functions(path):
+            if kind == "architecture" and not _builds_a_network(definition):
+                continue
             if fixed_name in (None, definition.name):
                 name = path.stem if fixed_name else definition.name
                 found[name] = Function(f"{module}:{definition.name}", definition)
     return found
+
+
+def _builds_a_network(definition: ast.FunctionDef) -> bool:
+    return [argument.arg for argument in definition.args.args] == ["input_shape", "classes"]
 
 
 def _in_file(path: Path, where: str) -> dict[str, Function]:
