@@ -1,0 +1,109 @@
+"""A model's saved outputs, as probabilities with their ids and class names."""
+
+import re
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from faultfirst.arrays import Bools, Floats
+from faultfirst.inputs.files import is_path
+from faultfirst.inputs.limits import check_classes
+from faultfirst.inputs.matrices import Matrix, read_unchecked, without_labels
+from faultfirst.inputs.number_tables import NumberColumn
+from faultfirst.inputs.numpy_files import NUMPY_SUFFIXES, split_key
+from faultfirst.inputs.remarks import some_of
+from faultfirst.inputs.tables import column_key
+from faultfirst.runtimes.model import Model
+from faultfirst.runtimes.outputs import to_probabilities
+
+_SUFFIXES = (*NUMPY_SUFFIXES, ".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".pkl", ".pickle")
+_KEYS = ("probabilities", "probs", "outputs", "logits", "scores", "predictions")
+_PREFIX = r"(?:p|q|prob|proba|probability|logit|score|class|output|out)"
+_NUMBERED = re.compile(rf"(?:{_PREFIX}|c|y|label)?[ _]?(\d+)", re.IGNORECASE)
+_PREFIXED = re.compile(rf"{_PREFIX}[_:](.+)", re.IGNORECASE)
+_LOGGED_BESIDE = re.compile(r"(?:timestamp|latency|duration|elapsed)(?:_.*)?|.*_(?:ms|id)")
+
+
+def is_saved_output(source: Any) -> bool:
+    """Whether `source` holds a model's answers, as opposed to being a model."""
+    if is_path(source):
+        return split_key(source)[0].suffix.lower() in _SUFFIXES
+    return not (callable(source) or isinstance(source, Model))
+
+
+def read_outputs(source: Any, what: str = "outputs") -> Matrix:
+    """Probabilities, (rows, classes). `columns` holds the class names, where there are any."""
+    matrix = read_unchecked(source, what, _KEYS, _class_columns)
+    check_classes(matrix.values.shape[1], matrix.source)
+    highest = matrix.values.max(axis=1)
+    matrix.refuse_first(
+        ~np.isfinite(highest), "a value is NaN or infinite. Mend or remove the row."
+    )
+    if matrix.values.shape[1] > 1:
+        _refuse_stray_rows(matrix)
+    matrix = _with_class_names(matrix)
+    return replace(matrix, values=to_probabilities(matrix.values, source=matrix.source))
+
+
+def _refuse_stray_rows(matrix: Matrix) -> None:
+    """One broken row must not make a file of probabilities pass for logits."""
+    in_range = (matrix.values.min(axis=1) >= -1e-3) & (matrix.values.max(axis=1) <= 1 + 1e-3)
+    if not in_range.all() and (in_range & _sums_to_one(matrix.values)).mean() > 0.5:
+        matrix.refuse_first(
+            ~in_range,
+            "a value lies outside 0 to 1, though the other rows are probabilities. Mend or remove "
+            "the row.",
+        )
+
+
+def _class_columns(all_columns: list[NumberColumn]) -> list[NumberColumn]:
+    """Leave out what a device logs beside the scores, such as a time or a latency."""
+    columns = [
+        column
+        for column in without_labels(all_columns)
+        if not _LOGGED_BESIDE.fullmatch(column_key(column.name))
+    ]
+    numbered = [column for column in columns if _NUMBERED.fullmatch(column.name)]
+    prefixed = [column for column in columns if _PREFIXED.fullmatch(column.name)]
+    fractions = [column for column in columns if not (np.abs(column.values - 0.5) > 0.501).any()]
+    chosen = columns
+    if len(fractions) > 1 and _are_probabilities(fractions):
+        chosen = fractions
+    elif len(family := max(numbered, prefixed, key=len)) > max(1, len(columns) - 4):
+        chosen = family
+    elif len(columns) > 2 and len(fractions) == len(columns):
+        chosen = _without_confidence(columns)
+    kept = {id(column) for column in chosen}
+    if others := [column.name or "unnamed" for column in columns if id(column) not in kept]:
+        warnings.warn(f"Not taken for class scores: the columns {some_of(others)}.", stacklevel=2)
+    return chosen
+
+
+def _without_confidence(columns: list[NumberColumn]) -> list[NumberColumn]:
+    rest = [column for column in columns if column_key(column.name) not in ("confidence", "score")]
+    return rest if _are_probabilities(rest) else columns
+
+
+def _are_probabilities(columns: list[NumberColumn]) -> bool:
+    sample = np.stack([column.values[:1000] for column in columns], axis=1)
+    return bool(_sums_to_one(sample).mean() > 0.5)
+
+
+def _sums_to_one(values: Floats) -> Bools:
+    return np.abs(values.sum(axis=1) - 1) <= 0.02
+
+
+def _with_class_names(matrix: Matrix) -> Matrix:
+    """p0, p1, … give an order and no names; prob_cat names the class cat."""
+    names = matrix.columns
+    if names is None or len(names) < 2:
+        return replace(matrix, columns=None)
+    numbers = [int(match[1]) for name in names if (match := _NUMBERED.fullmatch(name))]
+    from_zero = sorted(numbers) == list(range(len(names)))
+    from_one = sorted(numbers) == list(range(1, len(names) + 1)) and not names[0].isdecimal()
+    if (from_zero or from_one) and len(names) == matrix.values.shape[1]:
+        return replace(matrix, values=matrix.values[:, np.argsort(numbers)], columns=None)
+    bare = tuple(match[1] for name in names if (match := _PREFIXED.fullmatch(name)))
+    return replace(matrix, columns=bare) if len(bare) == len(names) else matrix

@@ -1,0 +1,50 @@
+"""What the user should know about a run: logged at once, and kept for the record and the page."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+log = logging.getLogger("faultfirst")
+
+
+@dataclass
+class Remarks:
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def note(self, sentence: str) -> None:
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+            log.info(sentence)
+
+    def warn(self, sentence: str) -> None:
+        if sentence not in self.warnings:
+            self.warnings.append(sentence)
+            log.warning(sentence)
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Keep the doubts that readers and runtimes raise through `warnings.warn`."""
+        with warnings.catch_warnings(record=True) as raised:
+            warnings.simplefilter("always")
+            yield
+        for warning in raised:
+            if warning.category is UserWarning and "faultfirst" in warning.filename:
+                self.warn(str(warning.message))
+
+
+def some_of(names: Sequence[str], shown: int = 5) -> str:
+    listed = ", ".join(quoted(name) for name in names[:shown])
+    return listed if len(names) <= shown else f"{listed} and {len(names) - shown:,} more"
+
+
+def quoted(text: object) -> str:
+    """A user's value, short and free of control characters, for a message."""
+    value = str(text)
+    return repr(value if len(value) <= 80 else value[:80] + "…")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

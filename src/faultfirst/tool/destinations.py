@@ -1,0 +1,36 @@
+"""Check where results will go before the work starts, so that no run ends by destroying a file."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from faultfirst.errors import FaultfirstError
+from faultfirst.inputs.files import is_path
+from faultfirst.inputs.numpy_files import split_key
+from faultfirst.tool.sources import Sources
+
+
+def check_destination(path: Path, sources: Sources) -> None:
+    if path.is_dir():
+        raise FaultfirstError(f"{path} is a folder. Give another --out.")
+    check_folder(path.parent)
+    for source in _files_in(list(vars(sources).values())):
+        if path.exists() and source.exists() and path.samefile(source):
+            raise FaultfirstError(f"{path} is one of the files being read. Give another --out.")
+
+
+def check_folder(folder: Path) -> None:
+    nearest = next(part for part in (folder, *folder.absolute().parents) if part.exists())
+    if not nearest.is_dir():
+        raise FaultfirstError(f"{nearest} is a file, where a folder is needed. Give another --out.")
+    if not os.access(nearest, os.W_OK):
+        raise FaultfirstError(f"{nearest} cannot be written to. Give another --out.")
+
+
+def _files_in(values: Any) -> Iterator[Path]:
+    for value in values:
+        if is_path(value):
+            yield split_key(value)[0]
+        elif isinstance(value, list | tuple) and all(isinstance(x, os.PathLike) for x in value):
+            yield from map(Path, value)

@@ -1,0 +1,75 @@
+"""Embed a user's inputs with a pretrained encoder, which is loaded only if the cache lacks one."""
+
+import hashlib
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from faultfirst.arrays import Floats, Images
+from faultfirst.features import encoders
+from faultfirst.inputs.base import Inputs, Items
+from faultfirst.inputs.images import to_pillow
+from faultfirst.inputs.pixels import run_by_shape
+from faultfirst.tool.streaming import Task
+
+EMBEDDING = "the embedding"
+
+_RESNET_SIDE = 224
+
+
+def embedding_task(encoder_name: str, inputs: Inputs, threads: int) -> Task:
+    side = _largest_side(encoder_name)
+
+    @cache
+    def encoder() -> encoders.Encoder:
+        return encoders.load_encoder(encoder_name, threads)
+
+    def compute(items: Items) -> Floats:
+        if inputs.kind == "texts":
+            return encoder()(list(items))
+        return run_by_shape(encoder(), [_within(side, x) for x in inputs.pictures(items)])
+
+    recipe = {
+        "kind": "embeddings",
+        "encoder": encoder_name,
+        "code": _encoders_digest(),
+        "runtime": [package_version(name) for name in ("onnxruntime", "torch")],
+        "stored": inputs.stored_range if inputs.kind == "images" else None,
+    }
+    return Task(
+        name=EMBEDDING,
+        compute=compute,
+        recipe=recipe,
+        side=side,
+        is_optional=True,
+        dtype=np.float16,
+    )
+
+
+def package_version(name: str) -> str | None:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def _largest_side(encoder_name: str) -> int:
+    if encoder_name != "dinov2":
+        return _RESNET_SIDE
+    from faultfirst.features.encoders.dinov2 import PHOTO_SIDE
+
+    return PHOTO_SIDE
+
+
+def _within(side: int, picture: Images) -> Images:
+    if max(picture.shape[:2]) <= side:
+        return picture
+    return np.atleast_3d(to_pillow(picture).resize((side, side), Image.Resampling.BICUBIC))
+
+
+def _encoders_digest() -> str:
+    files = sorted(Path(encoders.__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -1,0 +1,65 @@
+"""Try the settings that are most often mistaken for the given ones, on a sample of the inputs."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from faultfirst.arrays import Floats, Ints
+from faultfirst.errors import FaultfirstError
+from faultfirst.inputs.arrays import ArrayInputs
+from faultfirst.inputs.cache import Cache
+from faultfirst.inputs.preprocessing import IMAGENET
+from faultfirst.runtimes.outputs import to_probabilities
+from faultfirst.tool.classifiers import Classifier
+from faultfirst.tool.streaming import stream
+
+AS_GIVEN = ""
+
+_RANGES = {"0-1": (0.0, 1.0), "0-255": (0.0, 255.0), "-1..1": (-1.0, 1.0)}
+
+
+def answers_by_setting(classifier: Classifier, rows: Ints, cache: Cache) -> dict[str, Floats]:
+    """The model's own probabilities under the given settings and under each neighbour.
+
+    A neighbour's key is its flag without the dashes, such as "pixels 0-255".
+    """
+    changes = {AS_GIVEN: {}, **dict(_neighbours(classifier))}
+    if len(changes) == 1:
+        return {}
+    tasks = [
+        replace(classifier.with_settings(**change).task(name), is_optional=True)
+        for name, change in changes.items()
+    ]
+    answers = {}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # A wrong setting may well overflow.
+        streamed = stream(classifier.inputs, rows, tasks, cache, "Checking the preprocessing")
+        for name, raw in streamed.results.items():
+            try:
+                answers[name] = to_probabilities(raw, source=name)
+            except FaultfirstError:
+                continue
+    return answers if AS_GIVEN in answers and len(streamed.rows) == len(rows) else {}
+
+
+def _neighbours(classifier: Classifier) -> Iterator[tuple[str, dict[str, Any]]]:
+    settings = classifier.settings
+    if not classifier.takes_pixels or classifier.inputs.stored_range is None:
+        return
+    current = (settings.pixels or classifier.inputs.stored_range, settings.mean, settings.std)
+    remark = " (with no mean and std)" if settings.mean or settings.std else ""
+    for name, pixels in _RANGES.items():
+        if (pixels, None, None) != current:
+            yield f"pixels {name}{remark}", {"pixels": pixels, "mean": None, "std": None}
+    if _sees_colour(classifier):
+        if tuple(IMAGENET.values()) != current:
+            yield "pixels imagenet", IMAGENET
+        other = "bgr" if settings.channels == "rgb" else "rgb"
+        yield f"channels {other}", {"channels": other}
+
+
+def _sees_colour(classifier: Classifier) -> bool:
+    if classifier.preparer and classifier.preparer.channels:
+        return classifier.preparer.channels == 3
+    return isinstance(classifier.inputs, ArrayInputs) and classifier.inputs.item_shape[-1] == 3
