@@ -34,8 +34,7 @@ def load(path: str | Path, *, threads: int = 1, output: str | None = None) -> Mo
         tf.config.threading.set_intra_op_parallelism_threads(threads)
         tf.config.threading.set_inter_op_parallelism_threads(1)
     with blaming(path, f"cannot be rebuilt by Keras {keras.__version__}", _OTHER_WAYS):
-        network = keras.saving.load_model(path, compile=False, safe_mode=True)
-        return wrap(network, source=str(path), output=output)
+        return wrap(_rebuild(path), source=str(path), output=output)
 
 
 def wrap(network: Any, *, source: str, output: str | None = None) -> Model:
@@ -57,6 +56,13 @@ def wrap(network: Any, *, source: str, output: str | None = None) -> Model:
     backend = keras.backend.backend()
     engine = f"TensorFlow {tf.__version__}" if backend == "tensorflow" else backend
     return signature.model(runtime=f"Keras {keras.__version__} ({engine})", forward=forward)
+
+
+def _rebuild(path: Path) -> Any:
+    try:
+        return keras.saving.load_model(path, compile=False, safe_mode=True)
+    except TypeError as error:  # Keras buries the cause under the whole model's configuration.
+        raise TypeError(str(error).rpartition("Exception encountered: ")[2]) from error
 
 
 def _compile(network: Any, inputs: list[Tensor], chosen: int) -> Callable[..., Any]:

@@ -104,6 +104,8 @@ def reading(path: Path, format_name: str) -> Iterator[None]:
     """Report any failure inside as a damaged file."""
     if not path.exists():
         raise FaultfirstError(f"{path} does not exist. Check the model's path.")
+    if path.is_file() and path.stat().st_size < 1024 and b"git-lfs" in path.read_bytes():
+        raise FaultfirstError(f"{path} only points to a model in Git LFS. Run: git lfs pull")
     remedy = "If the file is cut off or corrupt, copy or export it again."
     with blaming(path, f"cannot be read as {format_name}", remedy):
         yield

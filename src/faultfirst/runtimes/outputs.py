@@ -13,8 +13,6 @@ from faultfirst.errors import FaultfirstError
 
 _SLACK = 1e-3  # Half-precision arithmetic overshoots 0 and 1 by about this much.
 _SUM_TOLERANCE = 0.02
-# (lowest value, total) of probabilities saved as percentages, as uint8 and as int8.
-_SCALED_FORMS = ((0, 100), (0, 256), (-128, 256))
 
 
 def to_probabilities(raw: ArrayLike, *, source: str) -> Floats:
@@ -30,9 +28,11 @@ def to_probabilities(raw: ArrayLike, *, source: str) -> Floats:
                 stacklevel=2,
             )
         return _normalised(scores)
-    for lowest, total in _SCALED_FORMS:
-        if _within(scores, lowest, lowest + total) and _sums_to(scores - lowest, total):
-            return _normalised(scores - lowest)
+    for total in (100, 256):  # Percentages, and a uint8 output that nobody dequantized.
+        if _within(scores, 0, total) and _sums_to(scores, total):
+            return _normalised(scores)
+    if _is_raw_int8(scores) and _sums_to(scores + 128, 256):
+        return _normalised(scores + 128)
     # A softmax also undoes a log-softmax, so logits and log-probabilities need no telling apart.
     return _normalised(np.exp(scores - scores.max(axis=1, keepdims=True)))
 
@@ -113,22 +113,28 @@ def _within(scores: Floats, low: float, high: float) -> bool:
     return bool(scores.min() >= low - _SLACK and scores.max() <= high + _SLACK)
 
 
-def _sums_to(scores: Floats, total: float) -> bool:
+def _is_raw_int8(scores: Floats) -> bool:
+    """Small probabilities lie near -128; that tells them from two logits that sum to zero."""
+    return _within(scores, -128, 127) and scores.min() < -64 and _are_whole(scores)
+
+
+def _are_whole(values: Floats) -> bool:
+    return bool(np.abs(values - np.rint(values)).max() < 0.02)
+
+
+def _sums_to(scores: Floats, total: int) -> bool:
     """Whether every row sums to `total`, but for what rounding each value can explain."""
     errors = scores.sum(axis=1) / total - 1
     if np.abs(errors).max() <= _SUM_TOLERANCE:
         return True
-    for levels in (256, 255, 100) if total == 1 else (total,):
-        steps = scores * (levels / total)
-        if np.abs(steps - np.rint(steps)).max() < 0.02:
-            # Any value may have been rounded down, but a zero was not rounded up.
-            above = np.count_nonzero(scores, axis=1) / 2 + 1
-            below = scores.shape[1] / 2 + 1
-            plausible = total == 1 or abs(np.median(errors)) < 0.25
-            return plausible and bool(
-                np.all((-below <= errors * levels) & (errors * levels <= above))
-            )
-    return False
+    if total > 1 and abs(np.median(errors)) > 0.25:
+        return False  # More likely logits that happen to be whole.
+    # Any value may have been rounded down, but a zero was not rounded up.
+    steps_off = np.where(errors > 0, np.count_nonzero(scores, axis=1), scores.shape[1]) / 2 + 1
+    return any(
+        _are_whole(scores * (levels / total)) and (np.abs(errors) * levels <= steps_off).all()
+        for levels in ((256, 255, 100) if total == 1 else (total,))
+    )
 
 
 def _normalised(weights: Array) -> Floats:

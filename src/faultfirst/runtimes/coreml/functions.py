@@ -1,10 +1,11 @@
-"""Activations and normalisations that both kinds of CoreML model have, built from simpler ops."""
+"""Functions that both kinds of CoreML model have, built from simpler ops."""
 
 import math
 from collections.abc import Sequence
 
+from faultfirst.runtimes.coreml import shaping
 from faultfirst.runtimes.coreml.arithmetic import Operand, affine, apply, clip, reduce
-from faultfirst.runtimes.coreml.graph import Value
+from faultfirst.runtimes.coreml.graph import UnsupportedError, Value
 
 
 def leaky_relu(x: Value, slope: Operand) -> Value:
@@ -66,6 +67,14 @@ def log_sum_exp(x: Value, axes: Sequence[int] | None, keep_dims: bool) -> Value:
     shifted = apply("Sub", x, reduce("ReduceMax", x, axes, True))
     total = reduce("ReduceSum", apply("Exp", shifted), axes, keep_dims)
     return apply("Add", apply("Log", total), reduce("ReduceMax", x, axes, keep_dims))
+
+
+def scatter(x: Value, indices: Value, updates: Value, axis: int, mode: str) -> Value:
+    if axis or mode not in ("update", "add"):
+        raise UnsupportedError("it does more than replace rows or add to them")
+    if mode == "add":
+        return shaping.scatter(x, indices, updates, lambda old, new: apply("Add", new, old))
+    return shaping.scatter(x, indices, updates, lambda old, new: new)
 
 
 def standardise(x: Value, axes: Sequence[int], epsilon: Operand) -> Value:

@@ -146,9 +146,15 @@ def _concat_nd(p: Any, *values: Value) -> Value:
 
 
 def _scatter(p: Any, x: Value, indices: Value, updates: Value) -> Value:
-    if p.axis or option(p, "mode") != "SCATTER_UPDATE":
-        raise UnsupportedError("it does more than replace rows")
-    return shaping.scatter(x, indices, updates)
+    mode = option(p, "mode").removeprefix("SCATTER_").lower()
+    return functions.scatter(x, indices, updates, p.axis, mode)
+
+
+def _mean_variance(p: Any, x: Value) -> Value:
+    axes = (-3, -2, -1) if p.acrossChannels else (-2, -1)
+    if p.normalizeVariance:
+        return functions.standardise(x, axes, p.epsilon or 1e-6)
+    return apply("Sub", x, reduce("ReduceMean", x, axes, True))
 
 
 def _range_dynamic(p: Any, *given: Value) -> Value:
@@ -221,6 +227,7 @@ LAYERS: dict[str, Layer] = {
         functions.inverse_root(functions.sum_of_squares(x, (-3, -2, -1), True), p.epsilon or 1e-6),
     ),
     "lrn": lambda p, x: spatial.normalise_locally(x, p.localSize, p.alpha, p.beta, p.k or 1.0),
+    "mvn": _mean_variance,
     "pooling": _pooling,
     "padding": _padding,
     "constantPad": _constant_pad,

@@ -304,6 +304,9 @@ OPS: dict[str, Op] = {
     "slice_by_index": _slice_by_index,
     "slice_by_size": _slice_by_size,
     "gather": _gather,
+    "scatter": lambda data, indices, updates, axis, mode, **_: functions.scatter(
+        data, indices, updates, int(axis), mode
+    ),
     # A list is a dictionary from position to element.
     "make_list": lambda **_: {},
     "list_write": lambda ls, index, value: ls | {_ints(index)[0]: value},

@@ -1,6 +1,6 @@
 """Ops that move the elements of constant or traced values about."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -15,6 +15,7 @@ from faultfirst.runtimes.coreml.graph import (
     frame,
     graph_of,
     known,
+    whole_numbers,
 )
 
 _BEFORE_THE_START = np.iinfo(np.int64).min
@@ -145,14 +146,13 @@ def gather(x: Value, indices: Value, axis: int) -> Value:
     return Traced(x.graph, name, shape, shape)
 
 
-def scatter(x: Value, indices: Value, updates: Value) -> Value:
-    """A copy of `x` in which the rows at `indices` are `updates`."""
-    positions = known(indices, "index").astype(np.int64).ravel()
-    if np.array_equal(positions, np.arange(x.shape[0])):
-        return updates
+def scatter(
+    x: Value, indices: Value, updates: Value, merge: Callable[[Value, Value], Value]
+) -> Value:
+    """A copy of `x` in which each row at `indices` is merged with its update."""
     rows = unstack(x)
-    for position, row in zip(positions, unstack(updates), strict=True):
-        rows[position] = row
+    for position, update in zip(whole_numbers(indices, "index"), unstack(updates), strict=True):
+        rows[position] = merge(rows[position], update)
     return stack(rows)
 
 
