@@ -170,7 +170,7 @@ def _apfd_by_time(figure: Figure, results: Results, published: Published) -> pd.
 def _panels(figure: Figure, count: int) -> list[Axes]:
     columns = min(count, 3)
     rows = -(-count // 3)
-    figure.set_figheight(0.9 + 3 * max(rows, 1))
+    figure.set_figheight(1.2 + 2.8 * max(rows, 1))
     return [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
 
 
@@ -191,7 +191,8 @@ def _legend(figure: Figure) -> None:
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if handles:
-        figure.legend(handles.values(), handles.keys(), loc="outside right upper")
+        columns = len(handles) if len(handles) <= 6 else 4
+        figure.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=columns)
 
 
 _PAINTERS: dict[str, tuple[str, Callable[[Figure, Results, Published], pd.DataFrame]]] = {

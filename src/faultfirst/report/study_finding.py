@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from faultfirst.study.tables.judges import HOLDS, Verdict, narrowest_lead
 from faultfirst.study.tables.rankers import BASELINES, OURS
 from faultfirst.study.tables.results import ATTACK, LADDER, NATURAL, NOISE, Results
 from faultfirst.study.tables.scope import plural
-from faultfirst.study.tables.statistics import Estimate, over_networks
-from faultfirst.study.tables.verdicts import HOLDS, all_above_zero
+from faultfirst.study.tables.statistics import Estimate
 
 _INPUTS = {NATURAL: "natural", NOISE: "noisy", ATTACK: "adversarial", LADDER: "ladder"}
 
@@ -31,8 +31,7 @@ def find(results: Results) -> Finding:
 
 
 def _finding(results: Results, rows: pd.DataFrame, baselines: list[str], adjective: str) -> Finding:
-    leads = {name: over_networks(rows, rows["pricod"] - rows[name]) for name in baselines}
-    strongest = min(leads, key=lambda name: leads[name].mean)
+    strongest, verdict = narrowest_lead(rows, "pricod", baselines)
     rival = results.ranker_title(strongest)
     wins = (rows["pricod"] > rows[baselines].max(axis=1)).sum()
     paragraphs = [
@@ -40,23 +39,23 @@ def _finding(results: Results, rows: pd.DataFrame, baselines: list[str], adjecti
         f"{rows['accuracy'].mean():.1%}, PriCod learns from {rows['training_rows'].mean():,.0f} "
         f"labels and reaches an APFD of {rows['pricod'].mean():.3f}. The strongest baseline, "
         f"{rival}, needs no labels and reaches {rows[strongest].mean():.3f}. PriCod is ahead of "
-        f"every baseline on {wins} of them. {_interval_sentence(leads[strongest])}"
+        f"every baseline on {wins} of them. {_interval_sentence(verdict.estimate)}"
     ]
     figures = [
-        (f"{rows[strongest].mean():.3f}", f"{rival}, the strongest baseline"),
-        (f"{rows['pricod'].mean():.3f}", "PriCod"),
+        (f"{rows[strongest].mean():.3f}", f"APFD of {rival}, the strongest baseline"),
+        (f"{rows['pricod'].mean():.3f}", "APFD of PriCod"),
     ]
     if OURS in rows and rows[OURS].notna().all():
         paragraphs.append(_about_ours(results, rows, strongest))
-        figures.append((f"{rows[OURS].mean():.3f}", f"{results.ranker_title(OURS)}, our ranker"))
-    figures.append((f"{rows['best_apfd'].mean():.3f}", "Best possible: every fault first"))
-    outcome = _outcome(leads, strongest, rival)
+        figures.append((f"{rows[OURS].mean():.3f}", "APFD of our ranker, on the same labels"))
+    figures.append((f"{rows['best_apfd'].mean():.3f}", "Best possible APFD: every fault first"))
+    outcome = _outcome(verdict, rival)
     return Finding(f"At {results.provenance['scale']} scale, {outcome}", paragraphs, figures)
 
 
-def _outcome(leads: dict[str, Estimate], strongest: str, rival: str) -> str:
-    lead = leads[strongest]
-    if all_above_zero(list(leads.values())) == HOLDS:
+def _outcome(verdict: Verdict, rival: str) -> str:
+    lead = verdict.estimate
+    if verdict.outcome == HOLDS:
         return "PriCod finds faults sooner than every baseline"
     if lead.high < 0:
         return f"{rival} finds faults sooner than PriCod"
@@ -91,4 +90,5 @@ def _about_ours(results: Results, rows: pd.DataFrame, strongest: str) -> str:
             )
     if "held_out" not in set(rows["role"]):
         sentences.append("This run has no held-out dataset")
-    return f"Our own ranker is not part of the paper. {'. '.join(sentences)}."
+    name = results.ranker_title(OURS)
+    return f"Our own ranker, “{name}”, is not part of the paper. {'. '.join(sentences)}."

@@ -13,10 +13,10 @@ from faultfirst.report.study_finding import find
 from faultfirst.study.tables import scope
 from faultfirst.study.tables.build import QUERY_OF, build_table
 from faultfirst.study.tables.formats import as_text
+from faultfirst.study.tables.judges import FAILS, HOLDS, NOT_TESTED, UNDECIDED
 from faultfirst.study.tables.layout import lay_out
 from faultfirst.study.tables.published import Published
 from faultfirst.study.tables.results import ATTACK, NOISE, Results
-from faultfirst.study.tables.verdicts import FAILS, HOLDS, NOT_TESTED, UNDECIDED
 
 _BADGES = {HOLDS: "good", FAILS: "bad", UNDECIDED: "warn", NOT_TESTED: ""}
 
@@ -84,11 +84,13 @@ SECTIONS = (
 
 
 def study_page(results: Results, published: Published) -> str:
-    verdicts = Counter(build_table("verdicts", results, published).values["verdict"])
+    verdicts = build_table("verdicts", results, published).values
+    tally = Counter(verdicts["verdict"])
     return render(
         "study.html",
         finding=find(results),
-        tally=[(outcome, verdicts[outcome]) for outcome in _BADGES if verdicts[outcome]],
+        tally=[(outcome, tally[outcome]) for outcome in _BADGES if tally[outcome]],
+        in_paper=verdicts.loc["natural"].get("in_paper"),
         badges=_BADGES,
         sections=[_section(section, results, published) for section in SECTIONS],
         coverage=scope.coverage_sentence(results, results.subjects),

@@ -13,7 +13,7 @@ from faultfirst.study.tables.queries import (
     pfd_table,
 )
 from faultfirst.study.tables.rankers import BASELINES, OURS, PAPERS_METHODS
-from faultfirst.study.tables.results import ATTACK, LADDER, NATURAL, NOISE, Results
+from faultfirst.study.tables.results import ATTACK, LADDER, NATURAL, NOISE, Comparison, Results
 from faultfirst.study.tables.statistics import (
     INTERVAL_NOTE,
     PAPERS_THRESHOLD,
@@ -40,11 +40,11 @@ def table05(results: Results) -> Table:
 def table06(results: Results, kinds: tuple[str, ...] = NATURAL) -> Table:
     comparison = results.compare(kinds, PAPERS_METHODS)
     pfd = sum(results.by_repeat(metric) for metric in PFD_METRICS) / len(PFD_METRICS)
-    records = [
-        {"ranker": name, "mean_difference": differences.mean(), **paired_t_test(differences)}
-        for name in _baselines_against_pricod(comparison.rankers, comparison.rows)
-        for differences in [_paired_differences(pfd, comparison.rows, name)]
-    ]
+    records = []
+    for name in _baselines_against_pricod(comparison):
+        differences = _paired_differences(pfd, comparison, name)
+        test = paired_t_test(differences)
+        records.append({"ranker": name, "mean_difference": differences.mean(), **test})
     note = (
         "A pair is one subject and training repeat, and its value the mean of PFD-10 to PFD-70. "
         f"The paper's threshold is p < {PAPERS_THRESHOLD:g}. The test takes the two formats of "
@@ -63,17 +63,9 @@ def significance(results: Results) -> Table:
         kinds[0]: results.compare(kinds, PAPERS_METHODS) for kinds in (NATURAL, NOISE, ATTACK)
     }
     records = [
-        {
-            "kind": kind,
-            "ranker": name,
-            **paired_t_test(_paired_differences(results.by_repeat("apfd"), comparison.rows, name)),
-            "networks": estimate.networks,
-            **estimate.columns(),
-        }
+        {"kind": kind, "ranker": name, **_both_tests(results, comparison, name)}
         for kind, comparison in comparisons.items()
-        for rows in [comparison.rows]
-        for name in _baselines_against_pricod(comparison.rankers, rows)
-        for estimate in [over_networks(rows, rows["pricod"] - rows[name])]
+        for name in _baselines_against_pricod(comparison)
     ]
     return Table(
         title="PriCod's APFD minus each baseline's: the paper's test, and intervals by network",
@@ -161,10 +153,19 @@ def clean_training(results: Results) -> Table:
     return apfd_table(title, comparison, ["perturbation"], notes=[note])
 
 
-def _baselines_against_pricod(rankers: list[str], rows: pd.DataFrame) -> list[str]:
-    return [name for name in rankers if name in BASELINES and "pricod" in rankers and len(rows)]
+def _baselines_against_pricod(comparison: Comparison) -> list[str]:
+    has_pricod = "pricod" in comparison.rankers and len(comparison.rows)
+    return [name for name in comparison.rankers if name in BASELINES] if has_pricod else []
 
 
-def _paired_differences(by_repeat: pd.DataFrame, subjects: pd.DataFrame, name: str) -> pd.Series:
-    chosen = by_repeat.loc[subjects["subject"].tolist()]
+def _both_tests(results: Results, comparison: Comparison, name: str) -> dict[str, float]:
+    rows = comparison.rows
+    return {
+        **paired_t_test(_paired_differences(results.by_repeat("apfd"), comparison, name)),
+        **over_networks(rows, rows["pricod"] - rows[name]).columns(),
+    }
+
+
+def _paired_differences(by_repeat: pd.DataFrame, comparison: Comparison, name: str) -> pd.Series:
+    chosen = by_repeat.loc[comparison.rows["subject"].tolist()]
     return chosen["pricod"] - chosen[name]

@@ -115,9 +115,9 @@ def _variants(title: str, results: Results, variants: Sequence[str], by: Sequenc
 def _against_pricod(title: str, results: Results, variants: Sequence[str], note: str) -> Table:
     table = _variants(title, results, variants, ["dataset"])
     rows = table.subjects
-    differences = [
-        f"PriCod minus {results.ranker_title(name)}: {over_networks(rows, rows['pricod'] - rows[name])}."
-        for name in variants
-        if len(rows) and {name, "pricod"} <= set(rows)
-    ]
+    differences = []
+    for name in variants:
+        if len(rows) and {name, "pricod"} <= set(rows):
+            lead = over_networks(rows, rows["pricod"] - rows[name])
+            differences.append(f"PriCod's lead over “{results.ranker_title(name)}” is {lead}.")
     return replace(table, notes=[note, *differences, INTERVAL_NOTE, *table.notes])

@@ -23,11 +23,13 @@ _LATEX = {
     "*": "{*}",
     "−": "$-$",
     "–": "--",
+    "“": "``",
+    "”": "''",
     "×": r"$\times$",
     "\n": " ",
 }
 _ROWS_A_PAGE = 40
-_PROSE_WIDTHS = {"claim": 0.24, "in_paper": 0.18, "here": 0.3}
+_PROSE_WIDTHS = {"claim": 0.17, "in_paper": 0.13, "here": 0.17}
 
 
 def as_columns(table: Table, results: Results) -> dict[str, list[Any]]:

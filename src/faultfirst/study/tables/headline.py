@@ -4,7 +4,7 @@ import pandas as pd
 
 from faultfirst.study.tables.queries import group_means
 from faultfirst.study.tables.rankers import OURS
-from faultfirst.study.tables.results import ATTACK, NATURAL, NOISE, Results
+from faultfirst.study.tables.results import ATTACK, NATURAL, NOISE, Results, naming
 from faultfirst.study.tables.table import Table, best_in_row
 
 
@@ -16,10 +16,12 @@ def headline(results: Results) -> Table:
     is_natural = rows["kind"].isin(NATURAL)
     rows = pd.concat([rows[is_natural], rows[~is_natural].assign(dataset="all")])
     values = group_means(rows, ["kind", "dataset"], ["accuracy", *rankers, "best_apfd"])
+    datasets = comparison.rows["dataset"][comparison.rows["role"] == "held_out"].unique()
+    held_out = [results.dataset_title(name) for name in datasets if OURS in rankers]
     return Table(
         title="Mean APFD",
         values=values,
         subjects=comparison.rows,
-        notes=comparison.notes,
+        notes=[*naming("Held out while our ranker was developed", held_out), *comparison.notes],
         best=best_in_row(values, rankers),
     )

@@ -20,21 +20,21 @@ TOLERANCE = 0.005
 ROLE_NOTE = (
     "Our ranker's settings were chosen on the development datasets, so only held-out rows test it."
 )
+SPLIT_NOTE = (
+    "The held-out split is the part of News's ranked rows that comes from its official test file. "
+    "News's development rows include it, and the accuracy is that of all its ranked rows."
+)
 ENCODER_NOTE = "Pretrained encoders may have seen these public datasets."
 
 
 def wins(results: Results) -> Table:
-    kinds = (*NATURAL, *NOISE, *ATTACK)
-    comparison = _with_ours(results, kinds, ["pricod"])
+    comparison = _with_ours(results, (*NATURAL, *NOISE, *ATTACK), ["pricod"])
     rows = comparison.rows
     split = _with_ours(results, NATURAL, ["pricod"], metric="apfd_official_test").rows
-    parts = [
-        *_by_role(rows),
-        ("held_out_split", split[split["dataset"].isin(HELD_OUT_BY_SPLIT)]),
-    ]
+    split = split[split["dataset"].isin(HELD_OUT_BY_SPLIT)]
     groups = [
         (role, kind, group)
-        for role, part in parts
+        for role, part in [*_by_role(rows), ("held_out_split", split)]
         for kind, group in part.groupby("kind", sort=False)
     ]
     if len(groups) > 1:
@@ -45,18 +45,12 @@ def wins(results: Results) -> Table:
         if "pricod" in group
     ]
     values = from_records(records, ["role", "kind"])
-    notes = [ROLE_NOTE, INTERVAL_NOTE, ENCODER_NOTE, *comparison.notes]
-    if len(parts[-1][1]):
-        notes.insert(
-            1,
-            "The held-out split is the part of News's ranked rows that comes from its "
-            "official test file. News's development rows include it; the accuracy is of all rows.",
-        )
+    notes = [ROLE_NOTE, *([SPLIT_NOTE] if len(split) else []), INTERVAL_NOTE, ENCODER_NOTE]
     return Table(
         title="Our ranker against PriCod, both with all labels",
         values=values,
         subjects=rows,
-        notes=notes,
+        notes=[*notes, *comparison.notes],
         best=best_in_row(values, ["pricod", OURS]),
     )
 
@@ -104,7 +98,7 @@ def label_counts(results: Results) -> Table:
         "few to learn from, PriCod gives DeepGini's order. A mean is blank if a subject lacks it."
     )
     return Table(
-        title="APFD by the number of labels",
+        title="Mean APFD with each number of labels",
         values=values,
         subjects=comparison.rows,
         notes=[note, ROLE_NOTE, ENCODER_NOTE, *comparison.notes],
@@ -124,14 +118,13 @@ def compute_time(results: Results) -> Table:
             "labels": labels,
             "accuracy": rows["accuracy"].mean(),
             "apfd": _apfd_with(results, rows, [name], labels)[name].mean(skipna=False),
-            **seconds.reindex([name]).iloc[0],
+            **_seconds_with(results, rows, name, labels),
         }
         for role, rows in _by_role(comparison.rows)
         for name, labels in settings
-        for seconds in [mean_seconds(results, rows, "all" if name in LABEL_FREE else labels)]
     ]
     return Table(
-        title="APFD against compute time",
+        title="Mean APFD and compute time of each ranker",
         values=from_records(records, ["role", "ranker", "labels"]),
         subjects=comparison.rows,
         notes=[TIME_NOTE, ROLE_NOTE, ENCODER_NOTE, *comparison.notes],
@@ -149,7 +142,8 @@ def worst_case(results: Results) -> Table:
     note = (
         "Our ranker's APFD minus DeepGini's, on the natural subject where that is lowest. The "
         "interval is a 95% paired bootstrap over the ranked inputs, its ends averaged over label "
-        f"draws. A subject is surely below when its whole interval lies under −{TOLERANCE}."
+        f"draws. A subject is below if its difference is under −{TOLERANCE}, and surely below if "
+        "its whole interval is."
     )
     return Table(
         title="Our ranker's worst case against DeepGini",
@@ -188,6 +182,11 @@ def _apfd_with(
     scores = results.by_subject("apfd", labels).reindex(index=rows["subject"], columns=rankers)
     label_free = {name: rows[name].to_numpy() for name in rankers if name in LABEL_FREE}
     return scores.assign(**label_free)
+
+
+def _seconds_with(results: Results, rows: pd.DataFrame, name: str, labels: str) -> pd.Series:
+    seconds = mean_seconds(results, rows, "all" if name in LABEL_FREE else labels)
+    return seconds.reindex([name]).iloc[0]
 
 
 def _against_pricod(rows: pd.DataFrame) -> dict[str, float]:

@@ -79,17 +79,11 @@ def pfd_table(title: str, results: Results, kinds: Sequence[str], by: str | None
     """A row for each ranker, within each group of subjects; a column for each share inspected."""
     comparison = compare_papers_methods(results, kinds)
     rows = comparison.rows
-    records = [
-        {
-            **({by: key} if by else {}),
-            "ranker": name,
-            "accuracy": group["accuracy"].mean(),
-            **{metric: pfd[metric][name] for metric in PFD_METRICS},
-        }
-        for key, group in rows.groupby(rows[by] if by else lambda _: 0, sort=False)
-        for pfd in [_mean_pfd(results, group, comparison.rankers)]
-        for name in comparison.rankers
-    ]
+    records = []
+    for key, group in rows.groupby(by, sort=False) if by else [(None, rows)]:
+        pfd = _mean_pfd(results, group, comparison.rankers)
+        common = {**({by: key} if by else {}), "accuracy": group["accuracy"].mean()}
+        records += [{"ranker": name, **common, **pfd.loc[name]} for name in pfd.index if len(group)]
     values = from_records(records, [by, "ranker"] if by else ["ranker"])
     explanation = "PFD-n is the share of all faults that lie in the first n% of the ranking."
     return Table(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,10 @@ NOISE = ("noise",)
 ATTACK = ("attack",)
 LADDER = ("ladder",)
 
-_TEXT_COLUMNS = (
-    "subject ranker labels metric stage feature group dataset network format perturbation kind "
-    "role runtime"
-).split()
+_TEXT_COLUMNS = {
+    *("subject", "dataset", "network", "format", "perturbation", "kind", "role", "runtime"),
+    *("ranker", "labels", "metric", "stage", "feature", "group"),
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,8 @@ class Results:
         self.curves = self._read("curves")
         self.deciles = self._read("deviation_deciles")
         self.importance = self._read("importance")
-        self._by_repeat: dict[tuple[str, str], pd.DataFrame] = {}
+        self.by_repeat = cache(self._by_repeat)
+        self.by_subject = cache(self._by_subject)
 
     @cached_property
     def subjects(self) -> pd.DataFrame:
@@ -59,20 +60,6 @@ class Results:
 
     def of_kind(self, kinds: Sequence[str]) -> pd.DataFrame:
         return self.subjects[self.subjects["kind"].isin(kinds)]
-
-    def by_repeat(self, metric: str, labels: str = "all") -> pd.DataFrame:
-        """(subject, repeat) × ranker, as means over the label draws."""
-        if (metric, labels) not in self._by_repeat:
-            scores = self.scores
-            chosen = scores[(scores["metric"] == metric) & (scores["labels"] == labels)]
-            wide = chosen.pivot_table("value", index=["subject", "repeat"], columns="ranker")
-            every_repeat = pd.MultiIndex.from_frame(self._repeats[["subject", "repeat"]])
-            self._by_repeat[metric, labels] = wide.reindex(every_repeat).rename_axis(columns=None)
-        return self._by_repeat[metric, labels]
-
-    def by_subject(self, metric: str, labels: str = "all") -> pd.DataFrame:
-        wide = self.by_repeat(metric, labels)
-        return strict_mean(wide.reset_index(), ["subject"], list(wide.columns))
 
     def compare(
         self,
@@ -109,6 +96,17 @@ class Results:
 
     def dataset_title(self, name: str) -> str:
         return self.provenance["datasets"].get(name, {}).get("title", name)
+
+    def _by_repeat(self, metric: str, labels: str = "all") -> pd.DataFrame:
+        """(subject, repeat) × ranker, as means over the label draws."""
+        chosen = self.scores[(self.scores["metric"] == metric) & (self.scores["labels"] == labels)]
+        wide = chosen.groupby(["subject", "repeat", "ranker"])["value"].mean().unstack()
+        every_repeat = pd.MultiIndex.from_frame(self._repeats[["subject", "repeat"]])
+        return wide.reindex(every_repeat).rename_axis(columns=None)
+
+    def _by_subject(self, metric: str, labels: str = "all") -> pd.DataFrame:
+        wide = self.by_repeat(metric, labels)
+        return strict_mean(wide.reset_index(), ["subject"], list(wide.columns))
 
     def _file(self, name: str) -> Path:
         if not (path := self.folder / name).is_file():

@@ -21,7 +21,8 @@ class Estimate:
     networks: int
 
     def columns(self) -> dict[str, float]:
-        return {"difference": self.mean, "low": self.low, "high": self.high}
+        interval = {"difference": self.mean, "low": self.low, "high": self.high}
+        return {**interval, "networks": self.networks or math.nan}
 
     def __str__(self) -> str:
         if self.networks < 2:
