@@ -27,6 +27,7 @@ OPTIMIZERS = {"sgd": keras.optimizers.SGD, "adam": keras.optimizers.Adam}
 CHECKPOINT_SECONDS = 300
 PROGRESS_SECONDS = 30
 PROBE_ROWS = 2048
+SETTLING_BATCHES = 40  # At a momentum of 0.9, 1.5% of the old statistics remain.
 
 
 def train(
@@ -84,6 +85,8 @@ def train(
             break
         progress.record(step, loss)
 
+    if not stopped:  # A stopped network is kept exactly as it was measured.
+        _settle_statistics(model, inputs, batch_size, seed)
     accuracy = float(np.mean(predict(inputs) == labels))
     progress.say(f"accuracy {accuracy:.3f} on the training rows after {step} steps")
     if stop_at_accuracy is not None and not stopped:
@@ -124,6 +127,20 @@ def _step_function(
 
     signature = [input_spec(model), tf.TensorSpec([None], tf.int32)]
     return tf.function(take_step, input_signature=signature, autograph=False)
+
+
+def _settle_statistics(model: keras.Model, inputs: Array, batch_size: int, seed: int) -> None:
+    """Let batch normalisation's running statistics, which trail the weights, catch up with them."""
+    if not any(isinstance(layer, keras.layers.BatchNormalization) for layer in model.layers):
+        return
+    observe = tf.function(
+        lambda batch: model(batch, training=True),
+        input_signature=[input_spec(model)],
+        autograph=False,
+    )
+    generator = np.random.default_rng(seed)
+    for _ in range(SETTLING_BATCHES):
+        observe(network_inputs(inputs[generator.integers(len(inputs), size=batch_size)]))
 
 
 def _stopping_rule(
