@@ -11,6 +11,7 @@ include: "rules/networks.smk"
 include: "rules/perturbations.smk"
 include: "rules/predictions.smk"
 include: "rules/features.smk"
+include: "rules/own_subjects.smk"
 include: "rules/rankings.smk"
 include: "rules/results.smk"
 

@@ -169,9 +169,13 @@ rankers:
   pricod_u: {like: pricod, title: PriCod_u, subjects: natural, questions: [rq6], settings: {features: [deviation, embedding, uncertainty]}}
   pricod_clean: {like: pricod, title: PriCod trained on clean rows, subjects: fashion-lenet5-tflite-*, questions: [rq2], ranker_training: clean}
   pricod_our_embedding: {like: pricod, title: PriCod with our embedding, subjects: natural, questions: [], embedding: ours}
+  second_opinion: {title: Second opinion, uses: [labels, original], embedding: ours}
+  second_opinion_clean: {like: second_opinion, title: Second opinion trained on clean rows, subjects: fashion-lenet5-tflite-*, questions: [rq2], ranker_training: clean}
+  nns: {title: NNS, embedding: ours, subjects: natural, questions: []}
+  datis: {title: DATIS, uses: [labels], embedding: ours, subjects: natural, questions: []}
 
 label_curves:
-  rankers: [pricod, pricod_our_embedding]
+  rankers: [pricod, pricod_our_embedding, datis, second_opinion]
   counts: [0, 50, 200, 1000, 5000]
   draws: 3
 
@@ -190,7 +194,10 @@ resources:
   rank: {threads: 1, mem_mb: 8000, minutes: 60}
 
 scales:
-  paper: {}
+  paper:
+    rankers:
+      second_opinion: {subjects: [natural, ladder, own]}
+      second_opinion_clean: {subjects: []}
   reduced:
     rows: 7200
     notes:
@@ -214,6 +221,7 @@ scales:
       PGD: {settings: {step: 0.02, iterations: 5}}
     rankers:
       pricod: {settings: {max_bin: 31}}
+    label_curves: {counts: [0, 50, 200, 1000]}  # all is 5,040
     importance: {max_bin: 31}
     resources: &small_jobs
       light: {mem_mb: 1000}

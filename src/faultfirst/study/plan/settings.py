@@ -29,6 +29,7 @@ def resolve_settings(config: Mapping[str, Any], overrides: Mapping[str, Any]) ->
     }
     _check_names(settings)
     _check_functions(settings)
+    _check_own_files(settings)
     return settings
 
 
@@ -114,6 +115,16 @@ def _check_functions(settings: Settings) -> None:
     for name, encoders in settings["embeddings"].items():
         for inputs, encoder in encoders.items():
             check("encoder", encoder, (), f"embeddings.{name}.{inputs}")
+
+
+def _check_own_files(settings: Settings) -> None:
+    for name, entry in settings["own_subjects"].items():
+        for role, path in entry.items():
+            if role != "pixels" and not Path(path).exists():
+                raise FaultfirstError(
+                    f"config.own_subjects.{name}.{role}: {Path(path).resolve()} does not exist. "
+                    "Give its path from the working directory."
+                )
 
 
 def _require(name: object, known: Iterable[str], where: str) -> None:

@@ -53,7 +53,7 @@ def selected_subjects(settings: Settings) -> list[Subject]:
                 f"config.subjects: no subject matches '{pattern}'. A name reads "
                 f"dataset-network-format-perturbation. {suggestion(pattern, names)}"
             )
-    patterns = settings["subjects"] or settings["default_subjects"]
+    patterns = settings["subjects"] or [*_listed(settings["default_subjects"]), "own"]
     return [subject for subject in subjects if subject.matches(patterns)]
 
 

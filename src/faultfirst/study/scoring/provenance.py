@@ -20,7 +20,9 @@ def provenance(
     study_subjects: int,
     missing: Sequence[dict[str, str]] = (),
 ) -> dict[str, Any]:
-    makers = [read_json(path)["made_by"] for path in _facts_files(outcomes)]
+    makers = [
+        facts["made_by"] for facts in map(read_json, _facts_files(outcomes)) if "made_by" in facts
+    ]
     packages = defaultdict(set)
     for maker in makers:
         for name, version in maker["packages"].items():

@@ -1,0 +1,22 @@
+# A user's own subject: every runtime, and the encoders.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - numpy=2.4.6
+  - pytorch=2.13.0
+  - pyyaml=6.0.3
+  - scikit-learn=1.9.1
+  - tqdm=4.70.1
+  - pip
+  - pip:
+      - ai-edge-litert==2.4.1
+      - coremltools==9.0
+      - keras==3.16.0
+      - onnx==1.24.0
+      - onnxruntime==1.32.0
+      - pandas==3.1.2
+      - pillow==13.0.0
+      - pillow-heif==1.9.0
+      - tensorflow==2.22.0
+      - transformers==5.27.1
