@@ -9,6 +9,7 @@ import numpy as np
 
 from faultfirst.arrays import Bools, Floats
 from faultfirst.inputs.files import is_path
+from faultfirst.inputs.ids import Ids
 from faultfirst.inputs.limits import check_classes
 from faultfirst.inputs.matrices import Matrix, read_unchecked, without_labels
 from faultfirst.inputs.number_tables import NumberColumn
@@ -35,6 +36,10 @@ def is_saved_output(source: Any) -> bool:
 
 def read_outputs(source: Any, what: str = "outputs") -> Matrix:
     """Probabilities, (rows, classes). `columns` holds the class names, where there are any."""
+    if hasattr(source, "probabilities"):  # What `predict` returned.
+        names = source.ids.tolist() if source.ids.dtype == object else None
+        ids = None if names is None else Ids(len(names), names)
+        return Matrix(source.probabilities, f"the {what}", ids, source.classes)
     matrix = read_unchecked(source, what, _KEYS, _class_columns)
     check_classes(matrix.values.shape[1], matrix.source)
     highest = matrix.values.max(axis=1)

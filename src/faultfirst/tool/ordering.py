@@ -1,0 +1,152 @@
+"""Apply a ranker to a pool, and keep near-duplicates from filling the top."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from faultfirst.arrays import Floats, Ints
+from faultfirst.errors import FaultfirstError, suggestion
+from faultfirst.inputs.remarks import counted
+from faultfirst.rankers.evidence import UNLABELLED, Evidence, order_by
+from faultfirst.rankers.registry import find_ranker, ranker_names
+from faultfirst.tool.pool import Pool
+
+AUTO, DEFAULT_RANKER = "auto", "second_opinion"
+TARGETS = ("faults", "regressions")
+NO_LEADER = -1
+
+_OUR_ENCODERS = {"images": "dinov2", "texts": "minilm"}
+_PAPERS_ENCODERS = {"images": "resnet50", "texts": "bert"}
+_USE_OUTPUTS_ALONE = ("ats", "deepgini", "entropy", "lc", "margin", "pcs", "random", "vanillasm")
+# Near-duplicates wait behind this many other inputs, or this share of them if that is more.
+_DISTINCT_INPUTS, _DISTINCT_SHARE = 1000, 0.2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    method: str = AUTO
+    target: str = "faults"
+    group_duplicates: bool | None = None  # None groups them for `auto` alone.
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        methods = [AUTO, *ranker_names()]
+        for kind, name, known in (
+            ("method", self.method, methods),
+            ("target", self.target, TARGETS),
+        ):
+            if name not in known:
+                raise FaultfirstError(f"There is no {kind} '{name}'. {suggestion(name, known)}")
+        if self.target != "faults" and self.ranker != DEFAULT_RANKER:
+            raise FaultfirstError(f"{self.method} cannot rank {self.target}. Use the method auto.")
+        if not isinstance(self.seed, int | np.integer) or self.seed < 0:
+            raise FaultfirstError(f"The seed is {self.seed!r}. Give a whole number from 0 up.")
+
+    @property
+    def ranker(self) -> str:
+        return DEFAULT_RANKER if self.method == AUTO else self.method
+
+    @property
+    def encoders(self) -> dict[str, str] | None:
+        if self.ranker in _USE_OUTPUTS_ALONE and not self.group_duplicates:
+            return None
+        return _PAPERS_ENCODERS if self.ranker == "pricod" else _OUR_ENCODERS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """One entry for each unlabelled input."""
+
+    rows: Ints  # In the pool.
+    scores: Floats
+    chances: Floats | None = None
+    suggested: Ints | None = None
+    leaders: Ints | None = None  # The row of the input that this one nearly repeats.
+
+    def rearranged(self, positions: Ints) -> "Order":
+        return Order(**{name: x[positions] for name, x in vars(self).items() if x is not None})
+
+
+def order_pool(pool: Pool, request: Request, threads: int) -> Order:
+    evidence = Evidence(
+        compressed=pool.compressed,
+        original=pool.original,
+        embeddings=pool.embeddings,
+        labels=pool.labels,
+        seen_in_training=pool.seen_in_training,
+        seed=request.seed,
+        threads=threads,
+    )
+    if not len(evidence.ranked):
+        raise FaultfirstError(
+            f"All {len(pool.ids):,} inputs have a label, so none is left to rank. Give rank the "
+            "labels of only some inputs, or none; give all of them to score."
+        )
+    order = _scored(evidence, request)
+    for note in evidence.notes:
+        pool.remarks.note(note)
+    _remark_on_labels(pool, evidence, request)
+    order = order.rearranged(order_by(order.scores, request.seed))
+    is_wanted = (
+        request.method == AUTO if request.group_duplicates is None else request.group_duplicates
+    )
+    if is_wanted and pool.embeddings is not None:
+        return _with_duplicates_later(order, pool, _duplicate_groups(pool.embeddings, threads))
+    if request.group_duplicates:
+        pool.remarks.warn("Near-duplicates cannot be found without inputs or embeddings.")
+    return order
+
+
+def _scored(evidence: Evidence, request: Request) -> Order:
+    if request.ranker != DEFAULT_RANKER:
+        scores = np.asarray(find_ranker(request.ranker)(evidence), dtype=np.float64)
+        return Order(rows=evidence.ranked, scores=scores)
+    from faultfirst.rankers.second_opinion import assess
+
+    assessment = assess(evidence, target=request.target)
+    return Order(
+        rows=evidence.ranked,
+        scores=assessment.score,
+        chances=assessment.chance if assessment.calibrated else None,
+        suggested=assessment.suggested,
+    )
+
+
+def _remark_on_labels(pool: Pool, evidence: Evidence, request: Request) -> None:
+    if not len(evidence.labelled):
+        return
+    if request.ranker in _USE_OUTPUTS_ALONE:
+        pool.remarks.note(
+            f"{request.ranker} learns nothing from labels; their inputs are left out."
+        )
+    elif request.ranker == DEFAULT_RANKER and not evidence.labelled_is_fault.any():
+        pool.remarks.note(
+            "The labelled inputs hold no fault, so the order falls back on the models' confidence "
+            "and on what the labels teach about the classes. Label the top and rank again."
+        )
+
+
+def _duplicate_groups(embeddings: Floats, threads: int) -> Ints:
+    from faultfirst.features.duplicates import duplicate_groups
+
+    return duplicate_groups(embeddings)
+
+
+def _with_duplicates_later(order: Order, pool: Pool, groups: Ints) -> Order:
+    """A group's leader is a labelled member, or else its first. Only leaders stay at the top."""
+    by_priority = np.concatenate([np.flatnonzero(pool.labels != UNLABELLED), order.rows])
+    _, first, group = np.unique(groups[by_priority], return_index=True, return_inverse=True)
+    leaders = by_priority[first][group][-len(order.rows) :]
+    follows = leaders != order.rows
+    order = replace(order, leaders=np.where(follows, leaders, NO_LEADER))
+    if follows.all() or not follows.any():
+        return order
+    pool.remarks.note(
+        f"Moved {counted(int(follows.sum()), 'near-duplicate')} away from the top; the column "
+        "duplicate_of names what each one repeats."
+    )
+    ahead = np.flatnonzero(~follows)[: max(_DISTINCT_INPUTS, int(_DISTINCT_SHARE * len(follows)))]
+    capped = np.where(follows, np.minimum(order.scores, order.scores[ahead[-1]]), order.scores)
+    is_behind = np.ones(len(follows), dtype=bool)
+    is_behind[ahead] = False
+    return replace(order, scores=capped).rearranged(np.argsort(is_behind, kind="stable"))
