@@ -4,6 +4,7 @@ import coremltools as ct
 import numpy as np
 import pytest
 import torch
+from coremltools.converters.mil import Builder
 from coremltools.optimize import coreml as optimize
 from torch import nn
 from torch.nn import functional
@@ -57,12 +58,27 @@ class Pointwise(nn.Module):
         x = x[:, 1:, ::4, -3:].flip(2).flatten(1) * 3
         positive = x.abs() + 1
         parts = [
-            functional.relu6(x), functional.leaky_relu(x, 0.2), functional.elu(x), functional.gelu(x),
-            functional.gelu(x, approximate="tanh"), functional.softplus(x), functional.softsign(x),
-            functional.log_softmax(x, 1), functional.normalize(x), x.clamp(-1, 2), x.floor(), x.sin(),
-            positive.log(), positive.rsqrt(), positive**1.5, x / positive, torch.where(x > 1, x, -x),
-            x.amax(1, keepdim=True), x.amin(1, keepdim=True), x[:, :2].repeat(1, 2),
-        ]  # fmt: skip
+            functional.relu6(x),
+            functional.leaky_relu(x, 0.2),
+            functional.elu(x),
+            functional.gelu(x),
+            functional.gelu(x, approximate="tanh"),
+            functional.softplus(x),
+            functional.softsign(x),
+            functional.log_softmax(x, 1),
+            functional.normalize(x),
+            x.clamp(-1, 2),
+            x.floor(),
+            x.sin(),
+            positive.log(),
+            positive.rsqrt(),
+            positive**1.5,
+            x / positive,
+            torch.where(x > 1, x, -x),
+            x.amax(1, keepdim=True),
+            x.amin(1, keepdim=True),
+            x[:, :2].repeat(1, 2),
+        ]
         return torch.cat(parts, 1)
 
 
@@ -127,6 +143,19 @@ def test_a_converted_network_matches_pytorch(tmp_path, architecture, rows, kind)
     outputs = portable(converted, tmp_path / f"model.{FORMATS[kind]}").run(rows)
     expected = torch.cat([network(row[None]) for row in as_tensor(rows)]).detach()
     np.testing.assert_allclose(outputs, expected, atol=1e-4)
+
+
+def test_quantized_activations_round_as_the_program_says(tmp_path):
+    @Builder.program([Builder.TensorSpec((1, 4))], opset_version=ct.target.iOS17)
+    def program(x):
+        grid = {"scale": np.float32(0.5), "zero_point": np.int8(-100)}
+        return Builder.dequantize(
+            input=Builder.quantize(input=x, output_dtype="int8", **grid), **grid
+        )
+
+    converted = ct.convert(program, minimum_deployment_target=ct.target.iOS17, skip_model_load=True)
+    outputs = portable(converted, tmp_path / "model.mlpackage").run([[1.3, -1.2, -99, 999]])
+    np.testing.assert_array_equal(outputs, [[1.5, -1, -14, 113.5]])
 
 
 def test_a_half_precision_program_with_an_image_input_and_labels(tmp_path):

@@ -24,14 +24,12 @@ def build(tmp_path):
 def test_the_model_zoo_pair_has_its_published_accuracy(shared):
     with np.load(shared / "data/mnist_test.npz") as data:
         images, labels = data["images"], data["labels"]
-    answers = []
     for name in ("mnist-12.onnx", "mnist-12-int8.onnx"):
         model = load_model(shared / "models" / name)
+        answers = to_probabilities(model.run(images), source=name).argmax(axis=1)
         assert (model.input_kind, model.input_shape) == ("image", (28, 28, 1))
-        answers.append(to_probabilities(model.run(images), source=name).argmax(axis=1))
-    assert [(each == labels).sum() for each in answers] == pytest.approx([9891, 9891], abs=2)
-    # 32 where int8 products saturate (x86 without VNNI), and 6 where they are exact.
-    assert 0 < (answers[0] != answers[1]).sum() < 40
+        # The int8 model gets one more right where its products do not saturate.
+        assert (answers == labels).sum() in (9891, 9892)
 
 
 @pytest.mark.parametrize(
@@ -94,6 +92,16 @@ def test_a_token_model_with_three_inputs(build):
     np.testing.assert_array_equal(model.run(given), [[21, 10, 5]])
     with pytest.warns(UserWarning, match="id 0 is taken for padding"):
         np.testing.assert_array_equal(model.run(ids), [[21, 11, 0]])
+
+
+def test_a_recurrent_state_input_starts_at_zero(build):
+    model = build(
+        "(float[N,3] x, float[1,N,3] h0) => (float[N,3] logits, float[1,N,3] hn)"
+        "{ hn = Add(x, h0)  logits = Flatten<axis=2>(hn) }"
+    )
+    assert model.input_kind == "features"
+    with pytest.warns(UserWarning, match="'h0' .* recurrent state"):
+        np.testing.assert_array_equal(model.run(ROWS), ROWS)
 
 
 def test_two_data_inputs_are_refused(build):

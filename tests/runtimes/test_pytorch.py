@@ -32,9 +32,15 @@ def small_network():
 def small_bert(architecture=transformers.BertForSequenceClassification):
     torch.manual_seed(0)
     config = transformers.BertConfig(
-        vocab_size=8, hidden_size=8, num_hidden_layers=1, num_attention_heads=2, intermediate_size=8,
-        max_position_embeddings=16, initializer_range=0.5, id2label={0: "down", 1: "flat", 2: "up"},
-    )  # fmt: skip
+        vocab_size=8,
+        hidden_size=8,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=8,
+        max_position_embeddings=16,
+        initializer_range=0.5,
+        id2label={0: "down", 1: "flat", 2: "up"},
+    )
     return architecture(config).eval()
 
 

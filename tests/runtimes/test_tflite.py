@@ -1,6 +1,10 @@
+import zipfile
+
+import flatbuffers
 import numpy as np
 import pytest
 import tensorflow as tf
+from ai_edge_litert import schema_py_generated as schema
 
 from faultfirst.errors import FaultfirstError
 from faultfirst.runtimes.loading import load_model
@@ -62,6 +66,35 @@ def test_state_in_a_variable_is_forgotten_between_inputs(convert):
     owner.total = tf.Variable([[1.0, 2.0]])
     model = convert(lambda x: owner.total.assign_add(x) * 1.0, (1, 2), owner)
     np.testing.assert_array_equal(model.run([[1, 1], [5, 5], [1, 1]]), [[2, 3], [6, 7], [2, 3]])
+
+
+def test_state_in_a_fused_recurrent_op_is_forgotten_between_inputs(tmp_path):
+    """Keras 3 no longer emits these ops, so the model is written out: state = x + state."""
+    numbers = [None, 1, 1, 0, None, None]  # Input, two weights, bias, state, output.
+    buffers = [
+        schema.BufferT(data=None if n is None else np.float32([n]).view("u1")) for n in numbers
+    ]
+    tensors = [
+        schema.TensorT(shape=[1] if i == 3 else [1, 1], buffer=i, name=f"t{i}", isVariable=i == 4)
+        for i in range(6)
+    ]
+    step = schema.OperatorT(inputs=[0, 1, 2, 3, 4], outputs=[5])
+    graph = schema.SubGraphT(tensors=tensors, inputs=[0], outputs=[5], operators=[step])
+    rnn = schema.BuiltinOperator.RNN
+    code = schema.OperatorCodeT(builtinCode=rnn, deprecatedBuiltinCode=rnn)
+    builder = flatbuffers.Builder()
+    model = schema.ModelT(version=3, operatorCodes=[code], subgraphs=[graph], buffers=buffers)
+    builder.Finish(model.Pack(builder), b"TFL3")
+    (tmp_path / "model.tflite").write_bytes(builder.Output())
+    outputs = load_model(tmp_path / "model.tflite").run([[1], [5], [1]])
+    np.testing.assert_array_equal(outputs, [[1], [5], [1]])
+
+
+def test_labels_packed_into_the_file_name_its_classes(convert, tmp_path):
+    assert convert(tf.nn.softmax, (1, 3)).class_names is None
+    with zipfile.ZipFile(tmp_path / "model.tflite", "a") as archive:
+        archive.writestr("labels.txt", "background\r\ncat\r\nsea lion\r\n")
+    assert load_model(tmp_path / "model.tflite").class_names == ("background", "cat", "sea lion")
 
 
 def test_a_free_sequence_length_follows_the_input(convert):

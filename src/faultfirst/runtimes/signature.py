@@ -45,7 +45,7 @@ class Tensor:
 
 
 class Signature:
-    """A model's inputs: one tensor of data and, for a token model, its mask and segment ids."""
+    """A model's inputs: one tensor of data, and perhaps a mask, segment ids or a state."""
 
     def __init__(
         self,
@@ -75,7 +75,7 @@ class Signature:
 
     def model(self, **fields: Any) -> Model:
         """The `Model` with these inputs."""
-        declared = {
+        declared: dict[str, Any] = {
             "source": self.source,
             "input_kind": self.kind,
             "input_shape": self.shape,
@@ -88,7 +88,9 @@ class Signature:
     def kind(self) -> InputKind:
         if self.data.dtype.kind in "OSU":
             return "text"
-        if len(self.inputs) > 1 or (self.data.dtype.kind in "iu" and not self.data.value_range):
+        if "attention_mask" in self.roles or (
+            self.data.dtype.kind in "iu" and not self.data.value_range
+        ):
             return "image" if len(self.row_shape or ()) == 3 else "tokens"
         if len(self.row_shape or ()) in (2, 3):
             return "image"
@@ -109,9 +111,20 @@ class Signature:
             raise FaultfirstError(f"{self.source} needs 'input_ids', but was given {list(given)}.")
         feed = {}
         for tensor, role in zip(self.inputs, self.roles, strict=True):
+            if role == "state":
+                feed[tensor.name] = self._initial_state(tensor, len(given["input_ids"]))
+                continue
             values = given[role] if role in given else self._derive(role, given["input_ids"])
             feed[tensor.name] = tensor.encode(self._arrange(values))
         return feed
+
+    def _initial_state(self, tensor: Tensor, rows: int) -> Array:
+        warnings.warn(
+            f"The input '{tensor.name}' of {self.source} is taken for a recurrent state, and "
+            "starts at zero for every input.",
+            stacklevel=2,
+        )
+        return tensor.encode(np.zeros([size or rows for size in tensor.shape or ()]))
 
     def _derive(self, role: str, ids: Array) -> Array:
         if role == "token_type_ids":
@@ -149,6 +162,8 @@ class Signature:
 def _role(name: str) -> str:
     if "mask" in name.lower():
         return "attention_mask"
+    if re.search(r"state|hidden|initial|(\b|_)[hc]_?(0|in)\b", name.lower()):
+        return "state"
     return "token_type_ids" if re.search("type|segment", name.lower()) else "input_ids"
 
 

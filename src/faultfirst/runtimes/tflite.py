@@ -1,6 +1,8 @@
 """TFLite models, on LiteRT."""
 
+import zipfile
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -23,13 +25,16 @@ def load(path: str | Path, *, threads: int = 1, output: str | None = None) -> Mo
     path = Path(path)
     with reading(path, "a TFLite model"):
         session = _Session(path, threads, output)
+        class_names = _packed_labels(path, session.output)
     kernels = "XNNPACK" if session.is_delegated() else "built-in kernels"
-    runtime = f"LiteRT {version('ai-edge-litert')} ({kernels})"
-    if session.shapes[0][0] == 1:
-        return session.signature.model(
-            runtime=runtime, forward=session.forward_each, batch_size=None, mixes_rows=False
-        )
-    return session.signature.model(runtime=runtime, forward=session.forward)
+    model = session.signature.model(
+        runtime=f"LiteRT {version('ai-edge-litert')} ({kernels})",
+        forward=session.forward,
+        class_names=class_names,
+    )
+    if model.batch_size == 1:
+        return replace(model, forward=session.forward_each, batch_size=None, mixes_rows=False)
+    return model
 
 
 class _Session:
@@ -104,6 +109,18 @@ def _allocate(interpreter: Interpreter, graph: Any, path: Path) -> None:
             "before it was compiled for an accelerator, or run it on the device and give its "
             "saved outputs."
         ) from error
+
+
+def _packed_labels(path: Path, scores: Tensor) -> tuple[str, ...] | None:
+    """A model with metadata is also a zip archive, which holds its labels a line each."""
+    if not zipfile.is_zipfile(path):
+        return None
+    with zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            lines = archive.read(name).decode("utf-8-sig", "replace").strip().splitlines()
+            if "label" in name.lower() and scores.shape and len(lines) in scores.shape[1:]:
+                return tuple(line.strip() for line in lines)
+    return None
 
 
 def _builtin_codes(graph: Any) -> list[int]:

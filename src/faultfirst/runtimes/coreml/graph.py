@@ -32,7 +32,7 @@ def naming(layer: str) -> Iterator[None]:
     """Say which layer it was that could not be lowered."""
     try:
         yield
-    except UnsupportedError as error:
+    except (UnsupportedError, TypeError) as error:  # A TypeError is a parameter unknown here.
         raise UnsupportedError(f"in {layer}, {error}") from error
 
 

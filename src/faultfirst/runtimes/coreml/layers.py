@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from faultfirst.runtimes.coreml import functions, shaping, spatial
+from faultfirst.runtimes.coreml import functions, shaping
 from faultfirst.runtimes.coreml.arithmetic import (
     affine,
     apply,
@@ -21,47 +21,10 @@ from faultfirst.runtimes.coreml.arithmetic import (
     softmax,
 )
 from faultfirst.runtimes.coreml.graph import UnsupportedError, Value, known, whole_numbers
+from faultfirst.runtimes.coreml.image_layers import IMAGE_LAYERS
+from faultfirst.runtimes.coreml.spec import option
 
 Layer = Callable[..., Value | list[Value]]
-
-
-def option(p: Any, field: str) -> str:
-    """The name of an enumerated parameter's value."""
-    return p.DESCRIPTOR.fields_by_name[field].enum_type.values_by_number[getattr(p, field)].name
-
-
-def window(p: Any, x: Value, dilations: Any = ()) -> spatial.Window:
-    plain = spatial.Window(
-        list(p.kernelSize) or [3, 3], list(p.stride) or [1, 1], list(dilations) or [1, 1]
-    )
-    if p.HasField("same"):
-        extra_at_end = option(p.same, "asymmetryMode") == "BOTTOM_RIGHT_HEAVY"
-        return plain.padded_to_same(x, extra_at_end=extra_at_end)
-    return spatial.Window(plain.kernel, plain.strides, plain.dilations, _borders(p.valid))
-
-
-def _borders(p: Any) -> list[int]:
-    edges = p.paddingAmounts.borderAmounts
-    return [size for edge in edges for size in (edge.startEdgeSize, edge.endEdgeSize)] or [0] * 4
-
-
-def _pooling(p: Any, x: Value) -> Value:
-    if option(p, "type") == "L2":
-        raise UnsupportedError("it is L2 pooling")
-    average = option(p, "type") == "AVERAGE"
-    if p.globalPooling:
-        return reduce("ReduceMean" if average else "ReduceMax", x, (-2, -1), True)
-    sliding, round_up = window(p, x), p.HasField("includeLastPixel")
-    if round_up:
-        pads = np.repeat(p.includeLastPixel.paddingAmounts or [0, 0], 2).tolist()
-        sliding = spatial.Window(sliding.kernel, sliding.strides, pads=pads)
-    count_padding = not p.avgPoolExcludePadding
-    return spatial.pool(x, sliding, average=average, count_padding=count_padding, round_up=round_up)
-
-
-def _padding(p: Any, x: Value) -> Value:
-    modes = {"constant": "constant", "reflection": "reflect", "replication": "edge"}
-    return shaping.pad(x, _borders(p), modes[p.WhichOneof("PaddingType")], p.constant.value)
 
 
 def _constant_pad(p: Any, x: Value, amounts: Value | None = None) -> Value:
@@ -69,20 +32,6 @@ def _constant_pad(p: Any, x: Value, amounts: Value | None = None) -> Value:
         raise UnsupportedError("it pads to a given size")
     sizes = p.padAmounts if amounts is None else whole_numbers(amounts, "padding")
     return shaping.pad(x, sizes, fill=p.value)
-
-
-def _crop(p: Any, x: Value, *reference: Value) -> Value:
-    if reference:
-        raise UnsupportedError("it crops to the size of another tensor")
-    for axis, edge in enumerate(p.cropAmounts.borderAmounts, start=x.ndim - 2):
-        x = shaping.slice_along(x, axis, slice(edge.startEdgeSize, -edge.endEdgeSize or None))
-    return x
-
-
-def _upsample(p: Any, x: Value) -> Value:
-    if option(p, "mode") != "NN" or p.fractionalScalingFactor:
-        raise UnsupportedError("it is not nearest-neighbour upsampling by a whole factor")
-    return spatial.repeat_pixels(x, p.scalingFactor or (1, 1))
 
 
 def _unary(p: Any, x: Value) -> Value:
@@ -100,31 +49,8 @@ def _unary(p: Any, x: Value) -> Value:
             return apply(name.title(), x)
 
 
-def _flatten(p: Any, x: Value) -> Value:
-    if option(p, "mode") == "CHANNEL_LAST":
-        x = shaping.transpose(x, [*range(x.ndim - 3), -2, -1, -3])
-    return shaping.reshape(x, (*x.shape[:-3], -1, 1, 1))
-
-
-def _reshape(p: Any, x: Value) -> Value:
-    if option(p, "mode") == "CHANNEL_LAST" or len(p.targetShape) != 3:
-        raise UnsupportedError("it reshapes channels last, or along the sequence")
-    return shaping.reshape(x, (*x.shape[:-3], *p.targetShape))
-
-
-def _permute(p: Any, x: Value) -> Value:
-    """The four axes are sequence, channels, height and width: the batch axis stays put."""
-    sequence, *image = ([0, 2, 3, 4][axis] for axis in p.axis or range(4))
-    return shaping.transpose(x, [sequence, 1, *image])
-
-
-def _slice(p: Any, x: Value) -> Value:
-    axis = x.ndim - 3 + p.axis  # Channels, height or width.
-    return shaping.slice_along(x, axis, slice(p.startIndex, p.endIndex, p.stride))
-
-
 def _slice_dynamic(p: Any, x: Value, *given: Value) -> Value:
-    stored = [[], p.endIds, p.strides, p.beginMasks, p.endMasks, p.squeezeMasks]
+    stored: list[Any] = [[], p.endIds, p.strides, p.beginMasks, p.endMasks, p.squeezeMasks]
     parts = [whole_numbers(part, "range") for part in given] + stored[len(given) :]
     return shaping.strided_slice(x, *parts)
 
@@ -148,13 +74,6 @@ def _concat_nd(p: Any, *values: Value) -> Value:
 def _scatter(p: Any, x: Value, indices: Value, updates: Value) -> Value:
     mode = option(p, "mode").removeprefix("SCATTER_").lower()
     return functions.scatter(x, indices, updates, p.axis, mode)
-
-
-def _mean_variance(p: Any, x: Value) -> Value:
-    axes = (-3, -2, -1) if p.acrossChannels else (-2, -1)
-    if p.normalizeVariance:
-        return functions.standardise(x, axes, p.epsilon or 1e-6)
-    return apply("Sub", x, reduce("ReduceMean", x, axes, True))
 
 
 def _range_dynamic(p: Any, *given: Value) -> Value:
@@ -181,6 +100,7 @@ def _filled(shape: Any, value: float) -> Value:
 
 
 LAYERS: dict[str, Layer] = {
+    **IMAGE_LAYERS,
     **{
         name: _elementwise(name.title())
         for name in ("ceil", "cos", "erf", "floor", "round", "sign", "sin", "tanh")
@@ -219,24 +139,10 @@ LAYERS: dict[str, Layer] = {
     "clip": lambda p, x: clip(x, p.minVal, p.maxVal),
     "clampedReLU": lambda p, x: apply("Min", functions.leaky_relu(x, p.alpha), p.beta),
     "gelu": lambda p, x: functions.gelu(x, option(p, "mode")),
-    "softmax": lambda p, x: softmax(x, -3),
     "softmaxND": lambda p, x: softmax(x, p.axis),
-    "l2normalize": lambda p, x: apply(
-        "Mul",
-        x,
-        functions.inverse_root(functions.sum_of_squares(x, (-3, -2, -1), True), p.epsilon or 1e-6),
-    ),
-    "lrn": lambda p, x: spatial.normalise_locally(x, p.localSize, p.alpha, p.beta, p.k or 1.0),
-    "mvn": _mean_variance,
-    "pooling": _pooling,
-    "padding": _padding,
     "constantPad": _constant_pad,
-    "crop": _crop,
-    "upsample": _upsample,
     "copy": lambda p, x: x,
-    "flatten": _flatten,
     "flattenTo2D": lambda p, x: shaping.reshape(x, (int(np.prod(x.shape[: p.axis])), -1)),
-    "reshape": _reshape,
     "reshapeStatic": lambda p, x: shaping.reshape(x, p.targetShape),
     "reshapeDynamic": lambda p, x, shape: shaping.reshape(x, whole_numbers(shape, "shape")),
     "reshapeLike": lambda p, x, like: shaping.reshape(x, like.shape),
@@ -245,18 +151,14 @@ LAYERS: dict[str, Layer] = {
     ),
     "expandDims": lambda p, x: shaping.expand_dims(x, p.axes),
     "squeeze": lambda p, x: shaping.squeeze(x, None if p.squeezeAll else p.axes),
-    "permute": _permute,
     "transpose": lambda p, x: shaping.transpose(x, p.axes),
     "reverse": lambda p, x: shaping.reverse(x, np.flatnonzero(p.reverseDim).tolist()),
-    "concat": lambda p, *xs: shaping.concat(xs, -5 if p.sequenceConcat else -3),
     "concatND": _concat_nd,
     "stack": lambda p, *xs: shaping.stack(xs, p.axis),
-    "split": lambda p, x: shaping.split(x, [x.shape[-3] // p.nOutputs] * p.nOutputs, -3),
     "splitND": _split,
     "sliceStatic": lambda p, x: shaping.strided_slice(
         x, p.beginIds, p.endIds, p.strides, p.beginMasks, p.endMasks, p.squeezeMasks
     ),
-    "slice": _slice,
     "sliceDynamic": _slice_dynamic,
     "sliceBySize": _slice_by_size,
     "gather": lambda p, x, indices: shaping.gather(x, indices, p.axis),

@@ -9,8 +9,8 @@ import numpy as np
 from faultfirst.runtimes.coreml import shaping
 from faultfirst.runtimes.coreml.arithmetic import affine, apply, floats, per_channel
 from faultfirst.runtimes.coreml.graph import MAX_LOOP_STEPS, UnsupportedError, Value, known, naming
-from faultfirst.runtimes.coreml.layers import LAYERS, option
-from faultfirst.runtimes.coreml.spec import Spec, colour_space, declared_shape
+from faultfirst.runtimes.coreml.layers import LAYERS
+from faultfirst.runtimes.coreml.spec import Spec, colour_space, declared_shape, option
 from faultfirst.runtimes.coreml.weighted_layers import WEIGHTED_LAYERS, Prepared
 
 _BIASES = {"RGB": ("red", "green", "blue"), "BGR": ("blue", "green", "red")}

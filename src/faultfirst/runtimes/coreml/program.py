@@ -54,7 +54,8 @@ class _Tracer:
     def _compute(self, operation: Any) -> Any:
         given = self._arguments(operation)
         if operation.type == "while_loop":
-            return self._loop(*operation.blocks, state=given["loop_vars"])
+            condition, body = operation.blocks
+            return self._loop(condition, body, given["loop_vars"])
         if operation.type == "cond":
             return self.run(operation.blocks[0 if known(given["pred"], "condition") else 1], [])
         if (

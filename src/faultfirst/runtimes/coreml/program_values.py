@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from faultfirst.arrays import Array
-from faultfirst.runtimes.coreml.graph import UnsupportedError
+from faultfirst.runtimes.coreml.graph import UnsupportedError, Value, whole_numbers
 from faultfirst.runtimes.coreml.spec import proto
 from faultfirst.runtimes.coreml.weights import unpack
 
@@ -54,6 +54,11 @@ def _decode(raw: bytes, dtype: str, shape: list[int]) -> Array:
     if dtype.startswith(("bfloat", "float8")):
         raise UnsupportedError(f"its weights are {dtype}")
     return np.frombuffer(raw, dtype).astype(np.float32).reshape(shape)
+
+
+def integers(value: Value | None) -> list[int]:
+    """A parameter that must be known before running, such as a shape; empty if it is absent."""
+    return [] if value is None else whole_numbers(value, "shape or axis")
 
 
 def along(values: Array, axis: Any, rank: int) -> Array:

@@ -99,12 +99,15 @@ def proto(name: str) -> Any:
         return import_module(f"{_PRIVATE_PACKAGE}.{name}_pb2")
 
 
+def option(p: Any, field: str) -> str:
+    """The name of an enumerated parameter's value."""
+    return p.DESCRIPTOR.fields_by_name[field].enum_type.values_by_number[getattr(p, field)].name
+
+
 def colour_space(feature: Any) -> str | None:
     """'RGB', 'BGR' or a name that starts with 'GRAYSCALE'; None for an input that is no image."""
-    if not feature.type.HasField("imageType"):
-        return None
-    image = feature.type.imageType
-    return image.ColorSpace.Name(image.colorSpace)
+    is_image = feature.type.HasField("imageType")
+    return option(feature.type.imageType, "colorSpace") if is_image else None
 
 
 def declared_shape(feature: Any) -> tuple[int, ...]:

@@ -13,7 +13,7 @@ from faultfirst.arrays import Array
 from faultfirst.runtimes.coreml import functions, shaping, spatial
 from faultfirst.runtimes.coreml.arithmetic import affine, apply, dense, matmul, per_channel
 from faultfirst.runtimes.coreml.graph import UnsupportedError, Value
-from faultfirst.runtimes.coreml.layers import window
+from faultfirst.runtimes.coreml.image_layers import window
 from faultfirst.runtimes.coreml.recurrent import Lstm, both_ways
 from faultfirst.runtimes.coreml.weights import read_weights
 
