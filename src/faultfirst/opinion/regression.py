@@ -14,7 +14,7 @@ from faultfirst.arrays import Floats, Ints
 from faultfirst.opinion.cells import Split, divide, locate
 from faultfirst.opinion.space import Space, similarity
 
-_LANDMARK_JITTER = 1e-3
+_LANDMARK_JITTER = 0.01
 
 
 @dataclass(frozen=True)

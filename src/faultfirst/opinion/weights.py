@@ -18,6 +18,7 @@ _LEAST = np.array([0, -np.inf, -np.inf, 0, -np.inf, 0, 0, 0, 0])
 _SPREAD_OF_SCALE = 0.5
 _OPINION_TERMS = np.arange(Term.FREQUENCY, len(Term))
 _CORRECTION_SHARE = 0.5
+_BIAS_WEIGHT = 0.7
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,9 @@ def choose_weights(terms: Terms, rng: np.random.Generator) -> Weights:
         return Weights(fitted, len(rows))
 
     seen = seen[rows]
-    trust, advantage = _judge_seen_rows(known[:, seen], truth[seen], pool, opinion)
-    wary = _fit(known[:, ~seen], truth[~seen], _balanced(pool, opinion, advantage))
+    trust = _trust_in_seen_rows(known[:, seen], truth[seen], pool, opinion)
+    wary = _balanced(pool, opinion, _sharpness_deserved(pool, opinion) ** (1 - trust))
+    wary = _fit(known[:, ~seen], truth[~seen], wary)
     honest = (~seen).sum() + (trust > 0.5) * seen.sum()
     return Weights(trust * fitted + (1 - trust) * wary, float(honest))
 
@@ -62,14 +64,16 @@ def _echo_weights(pool: Floats, beliefs: Floats) -> Floats:
     return weights
 
 
-def _balanced(pool: Floats, opinion: Floats, advantage: float = 1) -> Floats:
+def _balanced(pool: Floats, opinion: Floats, sharpness: float = 1) -> Floats:
     """Pool the models with the second opinion, whose class frequencies they already hold."""
-    weight = advantage * _relative_weight(pool[Term.MODELS], pooled(pool, opinion))
+    weight = _relative_weight(pool[Term.MODELS], pooled(pool, opinion)) / sharpness
     weights = weight * opinion
-    weights[Term.FREQUENCY] -= weight * min(max(opinion[Term.FREQUENCY], 0), 1)
-    weights[Term.MODELS] = 1
-    weights[Term.BIAS] = 0.7
-    return weights / (1 + weight * min(opinion[Term.ECHO], 1))
+    weights[Term.FREQUENCY] -= weight * np.clip(opinion[Term.FREQUENCY], 0, 1)
+    weights[Term.MODELS] = sharpness**0.5
+    weights[Term.BIAS] = _BIAS_WEIGHT * sharpness
+    # An opinion that says nothing must not dilute the models.
+    says = min(opinion[Term.ECHO] + opinion[Term.TAUGHT] / 3, 1)
+    return weights / (1 + weight * says)
 
 
 def _relative_weight(models: Floats, opinion: Floats) -> float:
@@ -90,14 +94,11 @@ def _sureness(logits: Floats) -> Floats:
     return (below + through) / (2 * len(odds))
 
 
-def _judge_seen_rows(
-    seen: Floats, truth: Floats, pool: Floats, opinion: Floats
-) -> tuple[float, float]:
-    """Trust in labels of the network's training rows, and the second opinion's advantage.
+def _trust_in_seen_rows(seen: Floats, truth: Floats, pool: Floats, opinion: Floats) -> float:
+    """1 if the network errs on its training rows about as often as on new ones; 0 at half that.
 
-    Trust is 1 if the network errs on those rows about as often as on new ones, and 0 if half as
-    often. Its error on new rows is its error on training rows plus what it loses in agreement with
-    the second opinion, which treats both kinds alike.
+    Its error on new rows is its error on training rows plus what it loses in agreement with the
+    second opinion, which treats both kinds alike.
     """
     on_seen, on_new = (softmax(pooled(terms, opinion), axis=1) for terms in (seen, pool))
     lost = np.vdot(on_seen, seen[Term.ANSWER]) / len(on_seen)
@@ -107,11 +108,17 @@ def _judge_seen_rows(
     # A useless opinion loses no agreement, but then the models' own doubt still tells.
     doubt = 1 - softmax(pool[Term.MODELS], axis=1).max(axis=1).mean()
     new_error = max(seen_error + lost / max(rightness, 0.2), min(doubt, 0.05), 1e-6)
-    opinion_error = (on_seen.argmax(axis=1) != truth.argmax(axis=1)).sum() + 1
-    advantage = (new_error * len(truth) / opinion_error) ** 1.5
-    return float(np.clip(2.5 * seen_error / new_error - 1.25, 0, 1)), float(
-        np.clip(advantage, 1, 5)
-    )
+    return float(np.clip(2.5 * seen_error / new_error - 1.25, 0, 1))
+
+
+def _sharpness_deserved(pool: Floats, opinion: Floats) -> float:
+    """The share of the models' confidence that the second opinion bears out on new rows."""
+    believed = softmax(pooled(pool, opinion), axis=1)
+    (sharpness,) = fit_weights(pool[[Term.MODELS]], believed, np.array([0.5]), np.eye(1))
+    # A vague opinion would find any model too sure.
+    by_chance = (believed.mean(axis=0) ** 2).sum()
+    skill = ((believed**2).sum(axis=1).mean() - by_chance) / max(1 - by_chance, 1e-9)
+    return float(np.clip((sharpness + 0.05) / (skill + 0.05), 0.1, 1))
 
 
 def _fit(known: Floats, truth: Floats, prior: Floats, chosen: Ints | slice = slice(None)) -> Floats:
