@@ -100,7 +100,7 @@ class _Uncovered:
         # A piece that is covered whole gets a `high` of -1, which nothing hits again.
         self._low[hit] = np.where(keeps_left, low, end)
         self._high[hit] = np.where(keeps_left, start, np.where(keeps_right, high, -1))
-        self._spent += np.count_nonzero(~(keeps_left | keeps_right))
+        self._spent += int(np.count_nonzero(~(keeps_left | keeps_right)))
         if (split := keeps_left & keeps_right).any():
             self._append(end[split], high[split], like=hit[split])
         if 3 * self._spent > len(self._high):

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable
 from typing import Any
 
-from faultfirst.study.tables.layout import NO_DATA, Cell, Layout
+from faultfirst.study.tables.layout import NO_DATA, Cell, Column, Layout
 from faultfirst.study.tables.results import Results
 from faultfirst.study.tables.scope import data_used, missing_sentences, runtimes
 from faultfirst.study.tables.table import Table
@@ -29,7 +29,7 @@ _LATEX = {
     "\n": " ",
 }
 _ROWS_A_PAGE = 40
-_PROSE_WIDTHS = {"claim": 0.17, "in_paper": 0.13, "here": 0.17}
+_PROSE_COLUMNS = ("claim", "in_paper", "here")
 
 
 def as_columns(table: Table, results: Results) -> dict[str, list[Any]]:
@@ -74,8 +74,8 @@ def as_latex(layout: Layout) -> str:
         f"\\midrule\n{line}" if row.starts_group else line
         for row, line in zip(layout.rows, body, strict=True)
     ]
-    alignment = "".join(_latex_alignment(column.name, column.format) for column in layout.columns)
-    if len(body) > _ROWS_A_PAGE or "p{" in alignment:
+    alignment = "".join(map(_latex_alignment, layout.columns))
+    if len(body) > _ROWS_A_PAGE:
         lines += [
             r"{\scriptsize\setlength{\tabcolsep}{3pt}",
             f"\\begin{{longtable}}{{{alignment}}}",
@@ -133,7 +133,7 @@ def _latex_bold(text: str) -> str:
     return f"\\textbf{{{text}}}"
 
 
-def _latex_alignment(name: str, number_format: object) -> str:
-    if name in _PROSE_WIDTHS:
-        return f"p{{{_PROSE_WIDTHS[name]}\\linewidth}}"
-    return "l" if number_format is None else "r"
+def _latex_alignment(column: Column) -> str:
+    if column.name in _PROSE_COLUMNS:
+        return "p{4.5cm}"
+    return "l" if column.format is None else "r"

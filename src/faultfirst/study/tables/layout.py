@@ -98,7 +98,8 @@ def _rows(table: Table, columns: list[Column], keys: list[str], results: Results
         or [{}] * len(table.values)
         for frame in (table.values, table.published, table.best)
     )
-    rows, previous = [], []
+    rows = []
+    previous: list[object] = []
     for position, key in enumerate(table.values.index.to_frame()[keys].to_numpy().tolist()):
         # An outer key that repeats the row above is printed once.
         repeated = [key[: n + 1] == previous[: n + 1] for n in range(len(keys) - 1)] + [False]
