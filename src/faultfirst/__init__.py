@@ -9,15 +9,38 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from faultfirst.errors import FaultfirstError
     from faultfirst.metrics import apfd, pfd
+    from faultfirst.tool.coverage import find_holes
+    from faultfirst.tool.predicting import Predictions, predict
+    from faultfirst.tool.ranking import rank
+    from faultfirst.tool.results import Ranking
+    from faultfirst.tool.scoring import Score, score
 
 __version__ = "0.1.0"
-__all__ = ["FaultfirstError", "apfd", "pfd"]
+__all__ = [
+    "FaultfirstError",
+    "Predictions",
+    "Ranking",
+    "Score",
+    "apfd",
+    "find_holes",
+    "pfd",
+    "predict",
+    "rank",
+    "score",
+]
 
 # Names load on first use, so that `import faultfirst` and `--help` do not wait for NumPy.
 _MODULE_OF = {
     "FaultfirstError": "errors",
     "apfd": "metrics",
+    "find_holes": "tool.coverage",
     "pfd": "metrics",
+    "Predictions": "tool.predicting",
+    "predict": "tool.predicting",
+    "Ranking": "tool.results",
+    "rank": "tool.ranking",
+    "Score": "tool.scoring",
+    "score": "tool.scoring",
 }
 
 

@@ -18,8 +18,6 @@ NO_LEADER = -1
 _OUR_ENCODERS = {"images": "dinov2", "texts": "minilm"}
 _PAPERS_ENCODERS = {"images": "resnet50", "texts": "bert"}
 _USE_OUTPUTS_ALONE = ("ats", "deepgini", "entropy", "lc", "margin", "pcs", "random", "vanillasm")
-# Near-duplicates wait behind this many other inputs, or this share of them if that is more.
-_DISTINCT_INPUTS, _DISTINCT_SHARE = 1000, 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +89,7 @@ def order_pool(pool: Pool, request: Request, threads: int) -> Order:
         request.method == AUTO if request.group_duplicates is None else request.group_duplicates
     )
     if is_wanted and pool.embeddings is not None:
-        return _with_duplicates_later(order, pool, _duplicate_groups(pool.embeddings, threads))
+        return _with_duplicates_later(order, pool, pool.embeddings)
     if request.group_duplicates:
         pool.remarks.warn("Near-duplicates cannot be found without inputs or embeddings.")
     return order
@@ -126,27 +124,24 @@ def _remark_on_labels(pool: Pool, evidence: Evidence, request: Request) -> None:
         )
 
 
-def _duplicate_groups(embeddings: Floats, threads: int) -> Ints:
-    from faultfirst.features.duplicates import duplicate_groups
-
-    return duplicate_groups(embeddings)
-
-
-def _with_duplicates_later(order: Order, pool: Pool, groups: Ints) -> Order:
+def _with_duplicates_later(order: Order, pool: Pool, embeddings: Floats) -> Order:
     """A group's leader is a labelled member, or else its first. Only leaders stay at the top."""
-    by_priority = np.concatenate([np.flatnonzero(pool.labels != UNLABELLED), order.rows])
-    _, first, group = np.unique(groups[by_priority], return_index=True, return_inverse=True)
-    leaders = by_priority[first][group][-len(order.rows) :]
+    from faultfirst.features.duplicates import demote_repeats, duplicate_groups
+
+    labelled = np.flatnonzero(pool.labels != UNLABELLED)
+    by_priority = np.concatenate([labelled, order.rows])
+    groups = duplicate_groups(embeddings)[by_priority]
+    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    leaders = by_priority[first][group][len(labelled) :]
     follows = leaders != order.rows
     order = replace(order, leaders=np.where(follows, leaders, NO_LEADER))
-    if follows.all() or not follows.any():
+    if not follows.any():
         return order
     pool.remarks.note(
         f"Moved {counted(int(follows.sum()), 'near-duplicate')} away from the top; the column "
         "duplicate_of names what each one repeats."
     )
-    ahead = np.flatnonzero(~follows)[: max(_DISTINCT_INPUTS, int(_DISTINCT_SHARE * len(follows)))]
-    capped = np.where(follows, np.minimum(order.scores, order.scores[ahead[-1]]), order.scores)
-    is_behind = np.ones(len(follows), dtype=bool)
-    is_behind[ahead] = False
-    return replace(order, scores=capped).rearranged(np.argsort(is_behind, kind="stable"))
+    # All followers count as repeats of one stand-in at position 0, which is then dropped.
+    stand_ins = np.concatenate([[NO_LEADER], np.where(follows, NO_LEADER, order.rows)])
+    order = order.rearranged(demote_repeats(np.arange(len(stand_ins)), stand_ins)[1:] - 1)
+    return replace(order, scores=np.minimum.accumulate(order.scores))
