@@ -95,6 +95,7 @@ def test_a_hole_has_opened_where_only_the_original_is_sure(ring, sample_of):
     assert [hole.opened for hole in analysis.holes[:2]] == [True, False]
     assert analysis.holes[0].contents.lost_rows.tolist() == [80]
     assert (change.lost, change.gained) == (1, 0)
+    assert change.opened.tolist() == [0]
     assert change.bottleneck > 0.3
 
 

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 
 import numpy as np
 
@@ -39,12 +40,20 @@ class ClassCoverage:
 
 
 @dataclass(frozen=True)
+class Proposal:
+    label: int
+    point: Floats
+    pick: Pick | None
+
+
+@dataclass(frozen=True)
 class Analysis:
     settings: Settings
     dimensions: int
     classes: list[ClassCoverage]
     holes: list[Hole]  # of all classes, from the most persistent
     open_holes: list[Hole]  # those that stand in the way of a verdict
+    proposals: list[Proposal]
     verdict: Verdict
 
 
@@ -69,18 +78,19 @@ def analyse(
     source = Neighbourhood(sample.points) if pool is None else pool
     classes = []
     for complex_ in complexes:
+        change, closer_look = None, np.arange(examined)
+        if original is not None:
+            change = compare(complex_, Sample(sample.points, original), landmarks=landmarks)
+            closer_look = np.union1d(closer_look, change.opened[:examined])
         holes = locate_holes(
             complex_,
             sample,
             holes_tested=holes_tested,
-            examined=examined,
+            examined=closer_look,
             pool=pool,
             original=original,
         )
         filling, picks = propose(complex_, sample, settings, source, holes_tested)
-        change = None
-        if original is not None:
-            change = compare(complex_, Sample(sample.points, original), landmarks=landmarks)
         about = complex_.label, complex_.trusted, len(complex_.rows), complex_.error_bound
         classes.append(ClassCoverage(*about, list(holes), filling, picks, change))
     return _conclude(sample, settings, classes, labels)
@@ -143,4 +153,19 @@ def _conclude(
         labels = np.full(len(sample), UNLABELLED)
     predicted = sample.probabilities.argmax(axis=1)
     verdict = judge(predicted, labels, settings.alpha, open_holes=len(open_holes))
-    return Analysis(settings, dimensions, classes, holes, open_holes, verdict)
+    return Analysis(settings, dimensions, classes, holes, open_holes, _proposals(classes), verdict)
+
+
+def _proposals(classes: list[ClassCoverage]) -> list[Proposal]:
+    """New points class by class. Inputs of a pool come once each, from the most telling holes."""
+    proposals = [
+        Proposal(one.label, point, pick)
+        for one in classes
+        for point, pick in zip_longest(one.filling.points, one.picks)
+    ]
+    picked = [(proposal.pick, proposal) for proposal in proposals if proposal.pick]
+    picked.sort(key=lambda pair: (not pair[0].hole_is_significant, -pair[0].hole_persistence))
+    by_row: dict[int, Proposal] = {}
+    for pick, proposal in picked:
+        by_row.setdefault(pick.row, proposal)
+    return list(by_row.values()) or proposals

@@ -55,10 +55,10 @@ def fill(
     diagrams = [rips.diagram]
 
     def reason_to_stop(holes: Ints) -> Stop | None:
-        if not len(holes):
-            return Stop.FILLED
         if reason := enough(diagrams):
             return reason
+        if not len(holes):
+            return Stop.FILLED
         if len(points) >= budget:
             return Stop.BUDGET
         return Stop.ROUNDS if len(diagrams) > rounds else None

@@ -59,7 +59,7 @@ def _spokes(rips: Rips, hole: int, frame: Frame) -> Floats:
 
 
 class Neighbourhood:
-    """Stands in for a model that cannot be asked: it doubts a place whose nearest inputs it doubts."""
+    """Stands in for a model that cannot be asked: a place is doubted if all its neighbours are."""
 
     def __init__(self, points: Floats) -> None:
         self._points = points

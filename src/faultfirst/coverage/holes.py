@@ -93,21 +93,21 @@ def locate_holes(
     sample: Sample,
     *,
     holes_tested: int,
-    examined: int,
-    smaller_too: bool = True,
+    examined: Ints,
+    others_too: bool = True,
     pool: Sample | None = None,
     original: Floats | None = None,
 ) -> Iterator[Hole]:
-    """From the most persistent. The first `examined`, and any significant, are looked into."""
+    """From the most persistent. Those `examined` or significant are looked into."""
     rips = complex_.rips
     diagram = rips.diagram
     p_values = significance.corrected(significance.p_values(diagram), holes_tested)
-    closer_look = (np.arange(len(diagram)) < examined) | (p_values < significance.LEVEL)
+    closer_look = np.isin(range(len(diagram)), examined) | (p_values < significance.LEVEL)
     frames = {hole: frame_of(rips, hole) for hole in np.flatnonzero(closer_look).tolist()}
     interiors = Interiors(rips, list(frames.values()), sample.points[complex_.trusted])
     found = _contents(interiors, complex_, sample, pool, original)
     contents = dict(zip(frames, found, strict=True))
-    for hole in range(len(diagram)) if smaller_too else frames:
+    for hole in range(len(diagram)) if others_too else frames:
         frame = frames.get(hole) or frame_of(rips, hole)
         cycle = enclosing_cycle(rips, hole, frame) if hole in frames else shortest_cycle(rips, hole)
         birth, death = diagram[hole].tolist()

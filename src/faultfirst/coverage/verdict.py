@@ -22,7 +22,7 @@ class Verdict:
 
 
 def judge(predicted: Ints, labels: Ints, alpha: float, *, open_holes: int = 0) -> Verdict:
-    """Labelled inputs may be an unfair sample, so the others must be unable to change the answer."""
+    """The labelled inputs may be an unfair sample, so the rest must be unable to overturn it."""
     labelled, total = int((labels != UNLABELLED).sum()), len(labels)
     if not labelled:
         return Verdict(None, "no labels were given, and the model cannot vouch for itself")

@@ -35,8 +35,8 @@ def uniform_in_rectangles(
 
 def mean_has_fallen(diagrams: list[Floats], *, by: float) -> Stop | None:
     """Algorithm 1's "until the homogeneity criterion is met, or until convergence"."""
-    means = [np.diff(diagram).mean() for diagram in diagrams]
-    if means[-1] <= (1 - by) * means[0]:
+    means = [np.diff(diagram).sum() / max(len(diagram), 1) for diagram in diagrams]
+    if means[-1] < (1 - by) * means[0]:
         return Stop.HOMOGENEOUS
     if len(means) > 1 and abs(means[-1] - means[-2]) < _SETTLED * means[-2]:
         return Stop.CONVERGED

@@ -12,8 +12,6 @@ from faultfirst.coverage.comparison import compare
 from faultfirst.coverage.holes import Hole, locate_holes, trust_rips
 from faultfirst.coverage.trust import Sample
 
-LARGEST_HOLES = 20  # of each class, are searched for inputs that compression lost
-
 
 def changes_by_class(sample: Sample, original: Floats, alpha: float) -> Iterator[dict[str, Any]]:
     """A hole has opened if it holds an input that only the original model trusts."""
@@ -23,17 +21,15 @@ def changes_by_class(sample: Sample, original: Floats, alpha: float) -> Iterator
     tested = sum(len(complex_.rips.diagram) for complex_ in complexes)
     for complex_ in complexes:
         change = compare(complex_, Sample(sample.points, original), landmarks=landmarks)
-        opened: list[Hole] = []
-        if change.lost:
-            holes = locate_holes(
-                complex_,
-                sample,
-                holes_tested=tested,
-                examined=LARGEST_HOLES,
-                smaller_too=False,
-                original=original,
-            )
-            opened = [hole for hole in holes if hole.opened]
+        located = locate_holes(
+            complex_,
+            sample,
+            holes_tested=tested,
+            examined=change.opened[:1],
+            others_too=False,
+            original=original,
+        )
+        largest = [_described(h, sample.probabilities, original) for h in located if h.opened]
         yield {
             "alpha": alpha,
             "class": complex_.label,
@@ -48,7 +44,8 @@ def changes_by_class(sample: Sample, original: Floats, alpha: float) -> Iterator
             "largest": float(complex_.rips.persistence.max(initial=0)),
             "bottleneck": change.bottleneck,
             "error_bound": change.error_bound,
-            "opened": [_described(hole, sample.probabilities, original) for hole in opened],
+            "opened": len(change.opened),
+            "largest_opened": largest[:1],
         }
 
 
@@ -62,9 +59,19 @@ def _described(hole: Hole, compressed: Floats, original: Floats) -> dict[str, An
     return {
         "birth": hole.birth,
         "death": hole.death,
-        "p_value": hole.p_value,
+        "significant": hole.significant,
         "cycle": hole.cycle.tolist(),
         "lost_rows": lost.tolist(),
         "original_confidence": original[lost, hole.label].tolist(),
         "compressed_confidence": compressed[lost, hole.label].tolist(),
     }
+
+
+def largest_opened(changes: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """The most persistent opened hole among rows of `changes_by_class`, with its α and class."""
+    holes = [
+        {"alpha": change["alpha"], "class": change["class"], **hole}
+        for change in changes
+        for hole in change["largest_opened"]
+    ]
+    return max(holes, key=lambda hole: hole["death"] - hole["birth"], default=None)

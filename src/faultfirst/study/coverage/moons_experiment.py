@@ -16,9 +16,6 @@ from faultfirst.coverage.verdict import judge
 from faultfirst.study.coverage import baselines
 from faultfirst.study.coverage.moons import TRAINING_POINTS, Moons, oracle_labels, train_moons
 
-METHODS = ("before", "paper", "ours", "random")
-CLASSES = (0, 1)
-
 Record = dict[str, Any]
 
 
@@ -36,8 +33,8 @@ def run_moons(seed: int, settings: MoonsSettings) -> Record:
     moons, rng = train_moons(seed), np.random.default_rng(seed)
     runs, verdicts = [], []
     for alpha in settings.alphas:
-        here = [run for label in CLASSES for run in _runs(moons, label, alpha, settings, rng)]
-        for method in METHODS:
+        here = [run for label in (0, 1) for run in _runs(moons, label, alpha, settings, rng)]
+        for method in dict.fromkeys(run["method"] for run in here):
             added = np.vstack([run["added"] for run in here if run["method"] == method])
             verdict = _verdict(moons, added, alpha, rng)
             verdicts.append({"alpha": alpha, "method": method, **verdict})

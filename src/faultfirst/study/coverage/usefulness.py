@@ -12,7 +12,6 @@ from faultfirst.coverage.holes import trust_rips
 from faultfirst.coverage.settings import MOST_BUDGET, Settings
 from faultfirst.coverage.trust import Sample
 
-CHOICES = ("holes", "random", "same_confidence", "ranker")
 _DRAWS = 200
 _CONFIDENCE_BANDS = 20
 

@@ -1,0 +1,1 @@
+"""The figures and pages of the coverage analysis."""
