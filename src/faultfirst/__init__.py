@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from faultfirst.errors import FaultfirstError
+    from faultfirst.estimation.results import Estimate
     from faultfirst.metrics import apfd, pfd
     from faultfirst.tool.coverage import find_holes
+    from faultfirst.tool.estimating import estimate
     from faultfirst.tool.predicting import Predictions, predict
     from faultfirst.tool.ranking import rank
     from faultfirst.tool.results import Ranking
@@ -17,11 +19,13 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Estimate",
     "FaultfirstError",
     "Predictions",
     "Ranking",
     "Score",
     "apfd",
+    "estimate",
     "find_holes",
     "pfd",
     "predict",
@@ -31,6 +35,8 @@ __all__ = [
 
 # Names load on first use, so that `import faultfirst` and `--help` do not wait for NumPy.
 _MODULE_OF = {
+    "Estimate": "estimation.results",
+    "estimate": "tool.estimating",
     "FaultfirstError": "errors",
     "apfd": "metrics",
     "find_holes": "tool.coverage",

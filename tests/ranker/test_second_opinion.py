@@ -76,8 +76,9 @@ def memorised(separation):
 def test_marked_training_labels_do_not_flatter_the_model():
     evidence, truth = memorised(0.6)
     marked, unmarked = assess(evidence), assess(replace(evidence, seen_in_training=None))
-    with_mark, without = (gain_over_deepgini(r.score, evidence, truth) for r in (marked, unmarked))
-    assert with_mark > without + 0.01 > 0.01
+    expected = faults(evidence, truth).sum()
+    assert abs(marked.chance.sum() - expected) < abs(unmarked.chance.sum() - expected)
+    assert gain_over_deepgini(marked.score, evidence, truth) > 0.05
     assert not marked.calibrated
     assert "training inputs" in evidence.notes[0]
 

@@ -1,0 +1,1 @@
+"""Accuracy, and its change under compression, from a small audit sample."""
