@@ -71,6 +71,13 @@ def test_a_device_log_gives_ids_and_class_names_and_nothing_else(read, content):
     assert outputs.columns == ("cat", "dog", "fox")
 
 
+def test_a_rare_class_stays_whatever_its_name_and_despite_a_broken_cell(read):
+    table = "cat,dog,target\n0.5,0.5,0\n1,0,0\n0,1,0\n0.25,0.25,0.5\n"
+    assert read(table).columns == ("cat", "dog", "target")
+    with pytest.raises(FaultfirstError, match="row 5: a value lies outside 0 to 1"):
+        read(table.replace("target", "fox").replace("0.25,0.5", "0.25,50"))
+
+
 def test_quantized_outputs_are_renormalised():
     outputs = read_outputs(np.array([[251, 1, 1, 1, 1]]) / 256)
     np.testing.assert_allclose(outputs.values, np.array([[251, 1, 1, 1, 1]]) / 255, rtol=1e-6)

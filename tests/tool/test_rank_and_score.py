@@ -104,23 +104,23 @@ def test_regressions_come_first_when_they_are_the_target(cli):
     assert "--original" in cli("rank --compressed q.npy --target regressions --out o", status=2).err
 
 
-def test_a_burst_of_near_duplicates_takes_one_place_at_the_top():
-    worst = faultfirst.rank(compressed=Q, method="deepgini").ids[0]
+@pytest.mark.parametrize("options", [{}, {"method": "deepgini", "group_duplicates": True}])
+def test_a_burst_of_near_duplicates_takes_exactly_one_place_at_the_top(options):
+    worst = faultfirst.rank(compressed=Q, embeddings=EMBEDDINGS, **options).ids[0]
     rows = np.concatenate([ROWS, np.full(30, worst)])
     embeddings = EMBEDDINGS[rows] + np.random.default_rng(1).normal(0, 0.01, (630, 32))
+    ranking = faultfirst.rank(compressed=Q[rows], embeddings=embeddings, **options)
+    (leader,) = ranking.ids[:100][rows[ranking.ids[:100]] == worst]
+    assert ranking.duplicate_of.tolist().count(leader) == 30
+    assert (np.diff(ranking.scores) <= 0).all()
 
-    def burst_in_top(**options):
-        ranking = faultfirst.rank(compressed=Q[rows], embeddings=embeddings, **options)
-        assert (np.diff(ranking.scores) <= 0).all()
-        return (rows[ranking.ids[:100]] == worst).sum(), ranking
-
-    assert burst_in_top(method="deepgini")[0] == 31
-    grouped = {"method": "deepgini", "group_duplicates": True}
-    assert burst_in_top(**grouped)[0] == 1
-    assert burst_in_top(**grouped, labels={600: LABELS[worst]})[0] == 0
-    count, ranking = burst_in_top()
-    assert count <= 1
-    assert sum(leader is not None for leader in ranking.duplicate_of) == 30
+    labels = {leader: LABELS[worst]}
+    next_round = faultfirst.rank(
+        compressed=Q[rows], embeddings=embeddings, labels=labels, **options
+    )
+    assert worst not in rows[next_round.ids[:100]]
+    plain = faultfirst.rank(compressed=Q[rows], embeddings=embeddings, method="deepgini")
+    assert plain.duplicate_of is None
 
 
 @pytest.mark.parametrize("method", ["auto", "pricod"])

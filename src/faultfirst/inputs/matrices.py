@@ -110,5 +110,5 @@ def _as_rows(array: Array, source: str) -> Floats:
         raise FaultfirstError(
             f"{source} has shape {array.shape}. Give one flat row of numbers an input."
         )
-    precision = np.float64 if array.dtype.itemsize > 4 else np.float32
-    return array.reshape(len(array), -1).astype(precision, copy=False)
+    rows = array.reshape(len(array), -1)
+    return rows if rows.dtype.kind == "f" else rows.astype(np.promote_types(rows.dtype, np.float32))

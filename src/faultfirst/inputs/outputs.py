@@ -21,6 +21,7 @@ from faultfirst.runtimes.outputs import to_probabilities
 
 _SUFFIXES = (*NUMPY_SUFFIXES, ".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".pkl", ".pickle")
 _KEYS = ("probabilities", "probs", "outputs", "logits", "scores", "predictions")
+_SAMPLE = 1000  # Rows by which a column is judged.
 _PREFIX = r"(?:p|q|prob|proba|probability|logit|score|class|output|out)"
 _NUMBERED = re.compile(rf"(?:{_PREFIX}|c|y|label)?[ _]?(\d+)", re.IGNORECASE)
 _PREFIXED = re.compile(rf"{_PREFIX}[_:](.+)", re.IGNORECASE)
@@ -63,37 +64,57 @@ def _refuse_stray_rows(matrix: Matrix) -> None:
         )
 
 
-def _class_columns(all_columns: list[NumberColumn]) -> list[NumberColumn]:
+def _class_columns(columns: list[NumberColumn]) -> list[NumberColumn]:
     """Leave out what a device logs beside the scores, such as a time or a latency."""
-    columns = [
+    unsuspected = [
         column
-        for column in without_labels(all_columns)
+        for column in without_labels(columns)
         if not _LOGGED_BESIDE.fullmatch(column_key(column.name))
     ]
-    numbered = [column for column in columns if _NUMBERED.fullmatch(column.name)]
-    prefixed = [column for column in columns if _PREFIXED.fullmatch(column.name)]
-    fractions = [column for column in columns if not (np.abs(column.values - 0.5) > 0.501).any()]
-    chosen = columns
-    if len(fractions) > 1 and _are_probabilities(fractions):
-        chosen = fractions
-    elif len(family := max(numbered, prefixed, key=len)) > max(1, len(columns) - 4):
-        chosen = family
-    elif len(columns) > 2 and len(fractions) == len(columns):
-        chosen = _without_confidence(columns)
+    chosen = _summing_to_one(unsuspected, columns) or _named_alike(unsuspected)
     kept = {id(column) for column in chosen}
-    if others := [column.name or "unnamed" for column in columns if id(column) not in kept]:
+    if others := [column.name or "unnamed" for column in unsuspected if id(column) not in kept]:
         warnings.warn(f"Not taken for class scores: the columns {some_of(others)}.", stacklevel=2)
     return chosen
 
 
-def _without_confidence(columns: list[NumberColumn]) -> list[NumberColumn]:
-    rest = [column for column in columns if column_key(column.name) not in ("confidence", "score")]
-    return rest if _are_probabilities(rest) else columns
+def _summing_to_one(
+    unsuspected: list[NumberColumn], every: list[NumberColumn]
+) -> list[NumberColumn]:
+    """Probabilities tell their own columns, even where a class is called `target`."""
+    likely, possible = (
+        [c for c in columns if _holds_fractions(c)] for columns in (unsuspected, every)
+    )
+    candidates = [likely, possible]
+    if len(likely) > 2 and not _are_probabilities(likely):  # One may be a confidence or a flag.
+        excess = _sample(likely).sum(axis=1) - 1
+        odd = min(likely, key=lambda c: np.abs(np.nan_to_num(c.values[:_SAMPLE] - excess)).sum())
+        candidates.append([column for column in likely if column is not odd])
+    fitting = [
+        columns for columns in candidates if len(columns) > 1 and _are_probabilities(columns)
+    ]
+    return min(fitting, key=lambda c: np.abs(_sample(c).sum(axis=1) - 1).sum().round(6), default=[])
+
+
+def _named_alike(columns: list[NumberColumn]) -> list[NumberColumn]:
+    """Logits tell nothing, but logit_0, logit_1, … stand out from a few other columns."""
+    families = ([c for c in columns if form.fullmatch(c.name)] for form in (_NUMBERED, _PREFIXED))
+    family = max(families, key=len)
+    return family if len(family) > max(1, len(columns) - 4) else columns
+
+
+def _holds_fractions(column: NumberColumn) -> bool:
+    return bool((np.abs(column.values[:_SAMPLE] - 0.5) > 0.501).mean() < 0.5)
 
 
 def _are_probabilities(columns: list[NumberColumn]) -> bool:
-    sample = np.stack([column.values[:1000] for column in columns], axis=1)
-    return bool(_sums_to_one(sample).mean() > 0.5)
+    return bool(_sums_to_one(_sample(columns)).mean() > 0.5)
+
+
+def _sample(columns: list[NumberColumn]) -> Floats:
+    return np.nan_to_num(
+        np.stack([column.values[:_SAMPLE] for column in columns], axis=1), posinf=2, neginf=2
+    )
 
 
 def _sums_to_one(values: Floats) -> Bools:

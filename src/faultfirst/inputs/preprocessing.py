@@ -106,7 +106,7 @@ def _checked(given: Any, role: str, file: Path | None) -> dict[str, Any]:
     own = by_key.get(role)
     if isinstance(own, Mapping):
         return settings | _checked(own, role, file)
-    return settings | read_settings(own, role)
+    return settings | read_settings(own or None, role)
 
 
 def _parsed(key: str, value: Any, where: str) -> Any:

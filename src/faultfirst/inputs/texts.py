@@ -1,6 +1,7 @@
 """Inputs that are texts: a table with a text column, or a file with one on each line."""
 
 import unicodedata
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from faultfirst.errors import FaultfirstError
 from faultfirst.inputs.base import Inputs, Loaded, digest
 from faultfirst.inputs.files import read_text
 from faultfirst.inputs.ids import Ids
+from faultfirst.inputs.remarks import some_of
 from faultfirst.inputs.spreadsheets import unguarded
 from faultfirst.inputs.tables import Table
 
@@ -22,8 +24,10 @@ class Texts(Inputs):
         if not len(texts):
             raise FaultfirstError(f"{source} holds no texts. Give one on each row.")
         self.source = source
-        self.texts = [unicodedata.normalize("NFC", text.strip("\0").strip()) for text in texts]
+        self.texts = [_tidy(text) for text in texts]
         self.ids = ids or Ids.numbered(len(texts))
+        if empty := [self.ids[row] for row, text in enumerate(self.texts) if not text]:
+            warnings.warn(f"In {source}, these ids have no text: {some_of(empty)}.", stacklevel=2)
 
     def load(self, rows: Ints, side: int | None) -> Loaded:
         return Loaded(rows, [self.texts[row] for row in rows])
@@ -52,3 +56,8 @@ def texts_in_table(table: Table, text_columns: Sequence[str]) -> Texts:
 def texts_in_lines(path: Path) -> Texts:
     """Blank lines are no inputs, so an id counts the texts before it."""
     return Texts([line for line in read_text(path).split("\n") if line.strip()], str(path))
+
+
+def _tidy(text: str) -> str:
+    """Undo what editors and exports change without showing it."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip("\0").strip()

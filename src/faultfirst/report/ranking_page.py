@@ -90,6 +90,10 @@ def _card(pool: Pool, order: Order, position: int, copies: Counter[int]) -> dict
 
 
 def _name(pool: Pool, index: int) -> str:
+    return _short(pool, index) if pool.classes.names else f"class {index}"
+
+
+def _short(pool: Pool, index: int) -> str:
     return pool.classes.name(index)[:_MAX_NAME_CHARACTERS]
 
 
@@ -136,7 +140,7 @@ def _script_data(pool: Pool, rows: Ints, predicted: Ints) -> dict[str, Any]:
     seen = pool.seen_in_training
     return {
         "fingerprint": _fingerprint(pool, predicted),
-        "classes": [_name(pool, index) for index in classes],
+        "classes": [_short(pool, index) for index in classes],
         "classCells": [text_cell(pool.classes.written(index)) for index in classes],
         "inputs": [{"cell": text_cell(pool.ids[r]), "predicted": int(predicted[r])} for r in rows],
         "earlier": [[cell, int(pool.labels[row])] for cell, row in earlier.items()],

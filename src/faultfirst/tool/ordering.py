@@ -1,6 +1,7 @@
 """Apply a ranker to a pool, and keep near-duplicates from filling the top."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -80,34 +81,64 @@ def order_pool(pool: Pool, request: Request, threads: int) -> Order:
             f"All {len(pool.ids):,} inputs have a label, so none is left to rank. Give rank the "
             "labels of only some inputs, or none; give all of them to score."
         )
-    order = _scored(evidence, request)
+    groups = _duplicate_groups(pool, request)
+    if request.ranker == DEFAULT_RANKER:
+        order = _assessed(evidence, request.target, groups)
+    else:
+        scores = np.asarray(find_ranker(request.ranker)(evidence), dtype=np.float64)
+        order = Order(rows=evidence.ranked, scores=scores)
     for note in evidence.notes:
         pool.remarks.note(note)
     _remark_on_labels(pool, evidence, request)
     order = order.rearranged(order_by(order.scores, request.seed))
-    is_wanted = (
-        request.method == AUTO if request.group_duplicates is None else request.group_duplicates
-    )
-    if is_wanted and pool.embeddings is not None:
-        return _with_duplicates_later(order, pool, pool.embeddings)
-    if request.group_duplicates:
+    return order if groups is None else _with_duplicates_later(order, pool, groups)
+
+
+def _duplicate_groups(pool: Pool, request: Request) -> Ints | None:
+    if request.group_duplicates and pool.embeddings is None:
         pool.remarks.warn("Near-duplicates cannot be found without inputs or embeddings.")
-    return order
+    asked = request.group_duplicates
+    if pool.embeddings is None or not (request.method == AUTO if asked is None else asked):
+        return None
+    from faultfirst.features.duplicates import duplicate_groups
+
+    return duplicate_groups(pool.embeddings)
 
 
-def _scored(evidence: Evidence, request: Request) -> Order:
-    if request.ranker != DEFAULT_RANKER:
-        scores = np.asarray(find_ranker(request.ranker)(evidence), dtype=np.float64)
-        return Order(rows=evidence.ranked, scores=scores)
+def _assessed(evidence: Evidence, target: str, groups: Ints | None) -> Order:
     from faultfirst.rankers.second_opinion import assess
 
-    assessment = assess(evidence, target=request.target)
+    thinned, places = (
+        (evidence, slice(None)) if groups is None else _without_copies(evidence, groups)
+    )
+    assessment = assess(thinned, target=target)
     return Order(
         rows=evidence.ranked,
-        scores=assessment.score,
-        chances=assessment.chance if assessment.calibrated else None,
-        suggested=assessment.suggested,
+        scores=assessment.score[places],
+        chances=assessment.chance[places] if assessment.calibrated else None,
+        suggested=assessment.suggested[places],
     )
+
+
+def _without_copies(evidence: Evidence, groups: Ints) -> tuple[Evidence, Ints | slice]:
+    """Keep one of the near-duplicates that got the same answers, and say which stands for which.
+
+    The second opinion learns from the models' answers on other inputs, so a burst of one fault
+    would vouch for itself.
+    """
+    ranked = evidence.ranked
+    answers = [x.argmax(axis=1) for x in (evidence.compressed, evidence.original) if x is not None]
+    kinds = np.column_stack([groups, *answers])[ranked]
+    _, first, kind = np.unique(kinds, axis=0, return_index=True, return_inverse=True)
+    if len(first) == len(ranked):
+        return evidence, slice(None)
+    kept = np.union1d(evidence.labelled, ranked[first])
+    arrays: dict[str, Any] = {
+        name: values[kept]
+        for name, values in vars(evidence).items()
+        if isinstance(values, np.ndarray)
+    }
+    return replace(evidence, **arrays), np.searchsorted(np.sort(first), first[kind.ravel()])
 
 
 def _remark_on_labels(pool: Pool, evidence: Evidence, request: Request) -> None:
@@ -124,14 +155,13 @@ def _remark_on_labels(pool: Pool, evidence: Evidence, request: Request) -> None:
         )
 
 
-def _with_duplicates_later(order: Order, pool: Pool, embeddings: Floats) -> Order:
+def _with_duplicates_later(order: Order, pool: Pool, groups: Ints) -> Order:
     """A group's leader is a labelled member, or else its first. Only leaders stay at the top."""
-    from faultfirst.features.duplicates import demote_repeats, duplicate_groups
+    from faultfirst.features.duplicates import demote_repeats
 
     labelled = np.flatnonzero(pool.labels != UNLABELLED)
     by_priority = np.concatenate([labelled, order.rows])
-    groups = duplicate_groups(embeddings)[by_priority]
-    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    _, first, group = np.unique(groups[by_priority], return_index=True, return_inverse=True)
     leaders = by_priority[first][group][len(labelled) :]
     follows = leaders != order.rows
     order = replace(order, leaders=np.where(follows, leaders, NO_LEADER))

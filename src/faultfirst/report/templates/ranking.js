@@ -1,6 +1,7 @@
 "use strict";
 const UNSURE = "unsure";
-const SHOWN_CHOICES = 10;
+const DIGIT_KEYS = 10;
+const SHOWN_CHOICES = 20;
 const byId = (id) => document.getElementById(id);
 // An input's `cell` is its id as CSV writes it; `earlier` holds the labels that rank was given.
 const data = JSON.parse(byId("data").textContent);
@@ -59,6 +60,7 @@ function moveTo(wanted, scroll = true) {
   const { card } = visible[position];
   card.classList.add("current");
   card.focus({ preventScroll: true });
+  card.style.scrollMarginTop = `${byId("bar").offsetHeight + 12}px`;
   if (scroll) card.scrollIntoView({ block: "nearest" });
 }
 
@@ -86,14 +88,14 @@ function matchingClasses() {
 }
 
 function showChoices() {
-  const hasKeys = data.classes.length <= SHOWN_CHOICES && !search.value;
+  const hasKeys = data.classes.length <= DIGIT_KEYS && !search.value;
   const buttons = [...matchingClasses(), UNSURE].map((label) => {
     const button = document.createElement("button");
     if (hasKeys || label === UNSURE) {
       button.appendChild(document.createElement("kbd")).textContent = label === UNSURE ? "u" : label;
     }
     const name = data.classes[label] ?? UNSURE;
-    if (!hasKeys || name !== String(label)) button.append(name);
+    if (!hasKeys || label === UNSURE || name !== String(label)) button.append(name);
     button.addEventListener("click", () => setLabel(label));
     return button;
   });
@@ -145,7 +147,7 @@ function onKey(event) {
   if (event.repeat && !event.key.startsWith("Arrow")) return;
   if (/^\d$/.test(event.key)) {
     // With more than ten classes a digit may be the start of a longer number.
-    if (data.classes.length > SHOWN_CHOICES) search.focus({ preventScroll: true });
+    if (data.classes.length > DIGIT_KEYS) search.focus({ preventScroll: true });
     else if (Number(event.key) < data.classes.length) setLabel(Number(event.key));
     return;
   }
