@@ -14,12 +14,14 @@ include: "rules/features.smk"
 include: "rules/own_subjects.smk"
 include: "rules/rankings.smk"
 include: "rules/results.smk"
+include: "rules/coverage.smk"
 
 
 rule all:
     default_target: True
     input:
         STUDY_RESULTS,
+        COVERAGE_RESULTS,
 
 
 for question in KINDS_OF_QUESTION:

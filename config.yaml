@@ -183,6 +183,20 @@ importance: {embedding: paper, max_bin: 256, components: {images: 300, texts: 10
 
 own_subjects: {}
 
+coverage:
+  seeds: 10
+  alphas: [0.8, 0.98]
+  radii: [0.05, 0.15, 0.25]
+  beta: 0.04
+  budget: 100  # points a class for our filling
+  rounds: 20
+  paper: {radius: 0.15, points_a_hole: 10, mean_falls_by: 0.1}
+  # For the natural subjects:
+  subject_alphas: [0.8, 0.5]
+  embedding: ours
+  ranker: second_opinion
+  share: 0.05  # of the ranked rows may be chosen by holes
+
 resources:
   light: {threads: 1, mem_mb: 2000, minutes: 10}
   data: {threads: 1, mem_mb: 4000, minutes: 20}
@@ -248,4 +262,5 @@ scales:
     rankers:
       pricod: {settings: {max_bin: 31}}
     importance: {max_bin: 31}
+    coverage: {seeds: 2, subject_alphas: [0.8]}
     resources: *small_jobs

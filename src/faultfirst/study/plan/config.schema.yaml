@@ -157,6 +157,27 @@ properties:
         labels: {type: string}
         pixels: {type: string}
         preprocessing: {type: string}
+  coverage:
+    type: object
+    additionalProperties: false
+    properties:
+      seeds: {$ref: "#/$defs/count"}
+      alphas: &alphas {type: array, items: {$ref: "#/$defs/share"}, minItems: 1, uniqueItems: true}
+      radii: {type: array, items: {$ref: "#/$defs/share"}, minItems: 1}
+      beta: {$ref: "#/$defs/share"}
+      budget: {$ref: "#/$defs/count"}
+      rounds: {$ref: "#/$defs/count"}
+      paper:
+        type: object
+        additionalProperties: false
+        properties:
+          radius: {$ref: "#/$defs/share"}
+          points_a_hole: {$ref: "#/$defs/count"}
+          mean_falls_by: {$ref: "#/$defs/share"}
+      subject_alphas: *alphas
+      embedding: {type: string}
+      ranker: {type: string}
+      share: {$ref: "#/$defs/share"}
   resources:
     type: object
     additionalProperties:

@@ -94,6 +94,9 @@ def _check_names(settings: Settings) -> None:
             _require(ranker["embedding"], settings["embeddings"], f"rankers.{name}.embedding")
     for name in settings["label_curves"]["rankers"]:
         _require(name, settings["rankers"], "label_curves.rankers")
+    for user in ("importance", "coverage"):
+        _require(settings[user]["embedding"], settings["embeddings"], f"{user}.embedding")
+    _require(settings["coverage"]["ranker"], settings["rankers"], "coverage.ranker")
     _require_distinct(_RESERVED_NAMES, settings["noises"], settings["attacks"])
     _require_distinct(settings["baselines"], settings["rankers"])
     _require_distinct(_RESERVED_NAMES, {*networks, *settings["datasets"]}, settings["own_subjects"])
