@@ -183,7 +183,7 @@ def _whole_levels(epsilon: float) -> int:
 
 
 def _within(epsilon: float, attack: Any, images: Images) -> Images:
-    """Run `attack` and round to whole levels, none of them further than `epsilon` from its pixel."""
+    """Run `attack` and round to whole levels, none further than `epsilon` from its pixel."""
     limit = _whole_levels(epsilon)
     attacked = np.empty_like(images)
     for rows in _chunks(images):

@@ -27,7 +27,7 @@ OPTIMIZERS = {"sgd": keras.optimizers.SGD, "adam": keras.optimizers.Adam}
 CHECKPOINT_SECONDS = 300
 PROGRESS_SECONDS = 30
 PROBE_ROWS = 2048
-SETTLING_BATCHES = 40  # At a momentum of 0.9, 1.5% of the old statistics remain.
+STALE_SHARE = 0.015  # What may remain of batch statistics that older weights produced.
 
 
 def train(
@@ -131,7 +131,8 @@ def _step_function(
 
 def _settle_statistics(model: keras.Model, inputs: Array, batch_size: int, seed: int) -> None:
     """Let batch normalisation's running statistics, which trail the weights, catch up with them."""
-    if not any(isinstance(layer, keras.layers.BatchNormalization) for layer in model.layers):
+    momentum = _largest_momentum(model)
+    if not 0 < momentum < 1:
         return
     observe = tf.function(
         lambda batch: model(batch, training=True),
@@ -139,8 +140,14 @@ def _settle_statistics(model: keras.Model, inputs: Array, batch_size: int, seed:
         autograph=False,
     )
     generator = np.random.default_rng(seed)
-    for _ in range(SETTLING_BATCHES):
+    for _ in range(math.ceil(math.log(STALE_SHARE, momentum))):
         observe(network_inputs(inputs[generator.integers(len(inputs), size=batch_size)]))
+
+
+def _largest_momentum(layer: keras.Layer) -> float:
+    if isinstance(layer, keras.layers.BatchNormalization):
+        return layer.momentum
+    return max(map(_largest_momentum, getattr(layer, "layers", [])), default=0.0)
 
 
 def _stopping_rule(
