@@ -146,8 +146,10 @@ def test_label_studios_flat_exports_do_not_take_its_task_number_for_the_id(read)
         {"annotation_id": n, "id": 12, "input_id": "007", "label": label}
         for n, label in enumerate(["cat", "dog", "dog"])
     ]
-    assert read(json.dumps(rows), name="min.json") == [1, -1, -1, -1, -1]
-    assert read(pd.DataFrame(rows).to_csv(index=False)) == [1, -1, -1, -1, -1]
+    upload = f"/data/upload/1/0a1b2c3d-00002-ff{export_tag('7')}.png"
+    rows.append({"annotation_id": 3, "id": 13, "image": upload, "label": "bird"})
+    assert read(json.dumps(rows), name="min.json") == [1, 3, -1, -1, -1]
+    assert read(pd.DataFrame(rows).to_csv(index=False)) == [1, 3, -1, -1, -1]
 
 
 def test_a_column_marks_labels_from_the_training_set(tmp_path):

@@ -125,11 +125,13 @@ def test_subfolders_give_labels_only_when_asked(cli):
         (f"{PREDICT} --inputs texts.txt", "takes images, but texts.txt holds texts"),
         (f"{PREDICT} --inputs x.npy --classes a,b", "has 3 classes, but 2 class names"),
         (f"{PREDICT} --inputs x.npy --out x.npy", "x.npy is one of the files being read"),
+        (f"{PREDICT} --inputs one.npy", "takes inputs of shape (8, 8, 3), but was given (8, 3)"),
         (RANK, "needs inputs to run on"),
     ],
 )
 def test_a_mistake_exits_with_2(cli, line, message):
     np.save("nan", np.where(np.arange(300)[:, None, None, None] == 7, np.nan, IMAGES))
+    np.save("one", IMAGES[0])
     np.save("empty", IMAGES[:0])
     Path("nothing").mkdir()
     Path("texts.txt").write_text("hello")
@@ -179,7 +181,7 @@ def test_a_damaged_cache_costs_only_time(cli):
     assert "could not be used" not in cli(f"{PREDICT} --inputs x.npy").err
 
 
-def test_a_photo_is_decoded_once_for_both_models_the_embedding_and_the_page(cli, monkeypatch):
+def test_a_photo_is_decoded_once_for_the_models_the_embedding_the_page_and_the_checks(cli, monkeypatch):
     decoded, decode = [], images.decode
     monkeypatch.setattr(
         images, "decode", lambda path, side: decoded.append(path) or decode(path, side)
@@ -187,15 +189,18 @@ def test_a_photo_is_decoded_once_for_both_models_the_embedding_and_the_page(cli,
     monkeypatch.setattr(folders, "_SETTLED_SECONDS", 0)
     monkeypatch.setattr(encoders, "load_encoder", lambda *_: lambda x: x.mean(axis=(1, 2)))
     Path("photos").mkdir()
-    for colour in toys.COLOURS:
-        Image.new("RGB", (1600, 1200), colour).save(f"photos/{colour}.jpg")
+    for row in range(15):
+        Image.new("RGB", (1024, 768), (200, 0, 10 * row)).save(f"photos/{row}.jpg")
+    toys.write_rows("l.csv", ["id", "label"], [[f"{row}.jpg", 2] for row in range(12)])
     line = "rank --compressed m.onnx --original m.onnx --inputs photos --pixels 0-1 --out out"
     cli(line)
     monkeypatch.delattr(encoders, "load_encoder")
     monkeypatch.delattr(folders, "_file_digest")
-    assert "embeddings from dinov2" in cli(line).err
-    assert len(decoded) == 3
-    assert Path("out/report.html").read_text().count("data:image/jpeg") == 3
+    said = cli(f"{line} --labels l.csv --out next").err
+    assert "embeddings from dinov2" in said
+    assert "Try --channels bgr" in said
+    assert sum(isinstance(path, Path) for path in decoded) == 15
+    assert Path("out/report.html").read_text().count("data:image/jpeg") == 15
 
 
 def test_auto_ranks_without_the_encoder_when_it_cannot_be_had(cli, monkeypatch):

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 _ROLES = ("original", "compressed")
 _SETTINGS = {
     "preprocessing": ("FILE", "a YAML or JSON file with any of the settings below"),
-    "pixels": ("RANGE", "the values the model expects: 0-1, 0-255, -1..1, …, or imagenet"),
+    "pixels": ("RANGE", "the values the model expects: 0-1, 0-255, -1..1 or another, or imagenet"),
     "resize": ("SIZE", "the shorter side, or HxW (default: stretch to the model's size)"),
     "crop": ("SIZE", "cut this out of the centre, after resizing"),
     "interpolation": ("NAME", "bilinear (default), bicubic, nearest or lanczos"),

@@ -1,7 +1,6 @@
 """Inputs in an array, on disk or in memory: images, token ids or plain numbers."""
 
 import math
-import warnings
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -118,10 +117,4 @@ def _check(values: Array | ArrayOnDisk, source: str) -> None:
         raise FaultfirstError(
             f"Each input in {source} has shape {values.shape[1:]}, and the limit is "
             f"{MAX_PIXELS:,} pixels. Check that the first axis counts the inputs."
-        )
-    if len(values.shape) == 3 and values.shape[2] == 3 and min(values.shape[:2]) > 16:
-        warnings.warn(
-            f"{source} has shape {values.shape}, which is read as {values.shape[0]:,} inputs. If "
-            "it is one colour image, add a first axis of length 1.",
-            stacklevel=2,
         )

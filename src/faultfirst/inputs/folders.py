@@ -1,6 +1,7 @@
 """A folder of images. An image's id is its path inside the folder."""
 
 import hashlib
+import io
 import os
 import time
 import warnings
@@ -97,6 +98,34 @@ class ImageFolder(Inputs):
             with ThreadPoolExecutor(min(self._threads, 8)) as pool:
                 return list(pool.map(decode, rows.tolist()))
         return [decode(row) for row in rows.tolist()]
+
+
+class Thumbnails(Inputs):
+    """A folder's images for a rough look: a large photo's kept thumbnail stands in for it."""
+
+    kind = "images"
+
+    def __init__(self, folder: ImageFolder) -> None:
+        self.source, self.ids, self._folder = folder.source, folder.ids, folder
+
+    @property
+    def stored_range(self) -> Range:
+        return self._folder.stored_range
+
+    def values_an_item(self, side: int | None) -> int:
+        return self._folder.values_an_item(side)
+
+    def load(self, rows: Ints, side: int | None) -> Loaded:
+        kept = dict(zip(rows.tolist(), self._folder.kept_thumbnails(rows), strict=True))
+        pictures = {row: images.decode(io.BytesIO(x), None)[0] for row, x in kept.items() if x}
+        rest = self._folder.load(rows[~np.isin(rows, list(pictures))], side)
+        pictures |= dict(zip(rest.rows.tolist(), rest.items, strict=True))
+        read = [row for row in kept if row in pictures]
+        return Loaded(np.array(read, np.int64), [pictures[row] for row in read], rest.failures)
+
+    def digests(self, rows: Ints) -> list[bytes]:
+        pairs = zip(self._folder.kept_thumbnails(rows), self._folder.digests(rows), strict=True)
+        return [digest(kept) if kept else whole for kept, whole in pairs]
 
 
 def thumbnail(picture: Images) -> bytes:

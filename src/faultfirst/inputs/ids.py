@@ -66,7 +66,7 @@ class Ids:
             rows = np.array([row_of.get(name, UNKNOWN) for name in names], dtype=np.int64)
         rows_by = cache(self._rows_by)
         for own_key, given_key in _LOOSER_MATCHES:
-            missing = np.flatnonzero(rows == UNKNOWN)
+            missing = np.flatnonzero(rows == UNKNOWN).tolist()
             keys = [given_key(names[position]) for position in missing]
             if any(keys):
                 row_of = rows_by(own_key)

@@ -26,7 +26,7 @@ class UnreadableImageError(Exception):
     """One file's fault, which need not stop the run."""
 
 
-def decode(path: Path, side: int | None) -> tuple[Images, bool]:
+def decode(path: Path | io.BytesIO, side: int | None) -> tuple[Images, bool]:
     """Upright pixels, height × width × 1 or 3, and whether they are a reduced copy."""
     try:
         with Image.open(path, formats=_known_formats()) as image:
@@ -39,7 +39,7 @@ def decode(path: Path, side: int | None) -> tuple[Images, bool]:
             plain = _grey_or_rgb(image)
             if side and (factor := min(plain.size) // side) > 1:
                 plain = plain.reduce(factor)
-            return np.atleast_3d(plain), max(plain.size) < max(full_size)
+            return from_pillow(plain), max(plain.size) < max(full_size)
     except UnreadableImageError:
         raise
     except Image.DecompressionBombError as error:
@@ -61,6 +61,10 @@ def enable_heif(example: str) -> None:
 
 def to_pillow(picture: Array) -> Image.Image:
     return Image.fromarray(picture[:, :, 0] if picture.shape[2] == 1 else picture)
+
+
+def from_pillow(image: Image.Image) -> Array:
+    return np.atleast_3d(np.asarray(image))
 
 
 def encode(picture: Images, *, side: int, quality: int) -> tuple[bytes, str]:

@@ -62,8 +62,8 @@ def rows_voted_on(ballot: Ballot, ids: Ids, *, allow_unknown: bool = False) -> I
         vote = ballot.votes[unknown[0]]
         others = f" (nor {counted(len(unknown) - 1, 'other')})" if len(unknown) > 1 else ""
         raise FaultfirstError(
-            f"{ballot.at(vote)}: no input has the id {quoted(vote.id)}{others}. The ids run "
-            f"from {quoted(ids[0])} to {quoted(ids[len(ids) - 1])}. Mend or remove the row."
+            f"{ballot.at(vote)}: no input has the id {quoted(vote.id)}{others}. The "
+            f"{len(ids):,} ids look like {quoted(ids[len(ids) - 1])}. Mend or remove the row."
         )
     return rows
 
@@ -112,7 +112,7 @@ def _valid_votes(
     if unsure:
         remarks.note(f"{ballot.source} says 'unsure' {counted(unsure, 'time')}, which is no label.")
     elif not valid and not ballot.is_positional:
-        remarks.warn(f"{ballot.source} holds no label for any of these inputs.")
+        remarks.warn(f"There is no label for any of these inputs in {ballot.source}.")
     return valid
 
 

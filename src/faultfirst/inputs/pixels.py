@@ -11,7 +11,7 @@ from faultfirst.arrays import Array, Floats
 from faultfirst.errors import FaultfirstError
 from faultfirst.inputs.arrays import channels_last, over_white
 from faultfirst.inputs.base import Items, Range
-from faultfirst.inputs.images import to_pillow
+from faultfirst.inputs.images import from_pillow, to_pillow
 from faultfirst.inputs.preprocessing import Preprocessing
 
 Size = tuple[int, int]  # Height and width.
@@ -108,7 +108,7 @@ def in_range(values: Array, stored: Range | None, wanted: Range | None) -> Float
     return (real - stored[0]) / ((stored[1] - stored[0]) / (wanted[1] - wanted[0])) + wanted[0]
 
 
-def standardised(values: Floats, settings: Preprocessing) -> Floats:
+def standardised(values: Array, settings: Preprocessing) -> Floats:
     if settings.mean:
         values = values - np.array(settings.mean, dtype=np.float32)
     return values / np.array(settings.std, dtype=np.float32) if settings.std else values
@@ -136,7 +136,7 @@ def in_first_order(results: list[Floats], groups: list[list[int]]) -> Floats:
 def _resized(image: Array, size: Size, interpolation: str) -> Array:
     method = Image.Resampling[interpolation.upper()]
     if image.dtype == np.uint8 and image.shape[2] in (1, 3):
-        return np.atleast_3d(to_pillow(image).resize(size[::-1], method))
+        return from_pillow(to_pillow(image).resize(size[::-1], method))
     planes = [Image.fromarray(plane) for plane in np.moveaxis(image.astype(np.float32), 2, 0)]
     return np.stack([np.asarray(plane.resize(size[::-1], method)) for plane in planes], axis=2)
 

@@ -5,8 +5,11 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 log = logging.getLogger("faultfirst")
+
+_PACKAGE = str(Path(__file__).parents[1])
 
 
 @dataclass
@@ -31,7 +34,7 @@ class Remarks:
             warnings.simplefilter("always")
             yield
         for warning in raised:
-            if warning.category is UserWarning and "faultfirst" in warning.filename:
+            if warning.category is UserWarning and warning.filename.startswith(_PACKAGE):
                 self.warn(str(warning.message))
 
 

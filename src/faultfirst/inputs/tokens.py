@@ -114,7 +114,7 @@ def _word_encoder(
     """Splits and looks up words as Keras's Tokenizer does; `config` is its saved settings."""
     separator = config.get("split", " ")
     blanks = str.maketrans(dict.fromkeys(config.get("filters", _KERAS_FILTERS), separator))
-    unknown_words = [config.get("oov_token")] if config else _UNKNOWN_WORDS
+    unknown_words = [config.get("oov_token") or ""] if config else _UNKNOWN_WORDS
     unknown = next((index[word] for word in unknown_words if word in index), None)
     limit = config.get("num_words") or np.inf
     known = {word: number for word, number in index.items() if number < limit}

@@ -13,7 +13,6 @@ from faultfirst.inputs.numpy_files import NumpyFile, as_strings, is_numpy_file
 from faultfirst.inputs.remarks import quoted
 from faultfirst.inputs.spreadsheets import unguarded
 from faultfirst.inputs.tables import (
-    ID_COLUMNS,
     Table,
     has_any,
     open_table,
@@ -67,19 +66,21 @@ def _from_table(table: Table) -> Ballot:
     label, seen = table.find(*LABEL_COLUMNS), table.find("seen_in_training")
     if label is None:
         raise FaultfirstError(f"{table.source} has no column 'label'. Give id and label.")
-    # In Label Studio's CSV and JSON-MIN exports, `id` is its own number for the task.
     is_export = table.find("annotation_id") is not None
-    names = [name for name in ID_COLUMNS if name != "id"]
-    own = table.find(*names) if is_export else table.id_column()
-    if is_export and own is None:
+    # In Label Studio's CSV and JSON-MIN exports, `id` is its own number for the task.
+    found = map(table.find, ("input_id", "image")) if is_export else [table.id_column()]
+    own = [column for column in found if column is not None]
+    if is_export and not own:
         raise _tasks_without_ids(table.source)
     votes = []
     for position, (number, cells) in enumerate(table.rows()):
-        name = str(position) if own is None else unguarded(cells[own])
+        name = (
+            next((cells[column] for column in own if cells[column]), "") if own else str(position)
+        )
+        name = _id_in_address(name) if is_export else unguarded(name)
         is_seen = seen is not None and _is_yes(cells[seen], f"{table.source}, row {number}")
-        name = _id_in_address(name) if is_export else name
         votes.append(Vote(number, name, unguarded(cells[label].strip()), is_seen))
-    return Ballot(table.source, votes, is_positional=own is None, has_many_voters=is_export)
+    return Ballot(table.source, votes, is_positional=not own, has_many_voters=is_export)
 
 
 def _from_json(document: Any, source: str) -> Ballot:

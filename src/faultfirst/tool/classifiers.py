@@ -15,11 +15,14 @@ from faultfirst.inputs.arrays import ArrayInputs
 from faultfirst.inputs.base import Inputs, Items, Range
 from faultfirst.inputs.files import is_path
 from faultfirst.inputs.limits import check_classes
+from faultfirst.inputs.matrices import Matrix
 from faultfirst.inputs.pixels import ImagePreparer, in_range, run_by_shape, standardised
 from faultfirst.inputs.preprocessing import Preprocessing, with_declared
 from faultfirst.inputs.tokens import load_tokenizer, tokenizer_file
 from faultfirst.runtimes.loading import load_model
 from faultfirst.runtimes.model import Model
+from faultfirst.runtimes.outputs import to_probabilities
+from faultfirst.tool.alignment import with_given_names
 from faultfirst.tool.streaming import Task
 
 
@@ -58,6 +61,14 @@ class Classifier:
         side = self.preparer.side_needed if self.preparer else 1
         return Task(name=name, compute=compute, recipe=self._recipe(), side=side)
 
+    def answers(self, raw: Floats) -> Matrix:
+        """The model's outputs as probabilities, with their class names where there are any."""
+        values, names = to_probabilities(raw, source=self.model.source), self.model.class_names
+        own = names if len(names or ()) == values.shape[1] else None
+        return with_given_names(
+            Matrix(values, self.model.source, columns=own), self.settings.classes
+        )
+
     def prepare(self, items: Items) -> Items:
         """Images or numbers, as the model is given them."""
         if self.preparer:
@@ -71,8 +82,7 @@ class Classifier:
 
     @property
     def takes_pixels(self) -> bool:
-        is_for_text = self.model.input_kind in ("tokens", "text")
-        return not is_for_text and (self.inputs.kind == "images" or self.preparer is not None)
+        return self.inputs.kind == "images" and self.model.input_kind not in ("tokens", "text")
 
     @property
     def stored(self) -> Range | None:
@@ -86,7 +96,7 @@ class Classifier:
             return None
         size, channels = None, None if isinstance(self.inputs, ArrayInputs) else 3
         if self.model.input_kind == "image":
-            if isinstance(self.inputs, ArrayInputs) and len(self.inputs.item_shape) not in (2, 3):
+            if self.inputs.kind != "images":
                 return None
             height, width, known_channels = shape if shape and len(shape) == 3 else [None] * 3
             size, channels = (
@@ -188,7 +198,7 @@ def _weight_files(graph: Path) -> list[Path]:
 
 def _run_on_list(model: Model, texts: Items) -> Floats:
     """Tokenizers and pipelines take a list of strings, and many refuse an array of them."""
-    listed = replace(model, forward=lambda batch: model.forward(batch.tolist()))
+    listed = replace(model, forward=lambda batch: model.forward(np.asarray(batch).tolist()))
     outputs = listed.run(np.array(texts, dtype=object))
     model.mixes_rows = listed.mixes_rows
     return outputs

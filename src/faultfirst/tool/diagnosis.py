@@ -4,14 +4,15 @@ Nothing here changes a setting: that is the user's decision.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
 from faultfirst.arrays import Bools, Floats, Ints
 from faultfirst.features.uncertainty import entropy
 from faultfirst.inputs.cache import Cache
-from faultfirst.inputs.remarks import Remarks, quoted
+from faultfirst.inputs.matrices import Matrix
+from faultfirst.inputs.remarks import quoted
 from faultfirst.rankers.evidence import UNLABELLED
 from faultfirst.tool.classifiers import Classifier
 from faultfirst.tool.neighbours import AS_GIVEN, answers_by_setting
@@ -21,29 +22,10 @@ Classifiers = Mapping[str, Classifier]
 
 _FEWEST_INPUTS = 30
 _FEWEST_LABELS = 10
-_SAMPLE = 200
+_SAMPLE, _FIRST_LOOK = 200, 50
 _LOWEST_AGREEMENT = 0.8
 _FALSE_ALARM_RATE = 0.05
 _CHECK = "Check the preprocessing: --pixels (0-1, 0-255, -1..1, imagenet), --channels, --resize."
-
-
-def check_feed(classifier: Classifier, remarks: Remarks) -> None:
-    """Say how pixels are passed, and whether a quantized input can hold them."""
-    if not classifier.takes_pixels:
-        return
-    source, stored = classifier.inputs.source, classifier.inputs.stored_range
-    if classifier.settings.pixels is None:
-        span = f" ({stored[0]:g} to {stored[1]:g})" if stored else ""
-        remarks.note(f"No --pixels was given, so values are passed as they are stored{span}.")
-    elif stored is None:
-        remarks.warn(
-            f"The values in {source} fit none of the usual pixel ranges, so --pixels is not "
-            "applied. Leave it out if they are preprocessed already, or store them as 0 to 255."
-        )
-    elif stored != (0, 255):
-        remarks.note(f"The pixels in {source} are taken to run from {stored[0]} to {stored[1]}.")
-    if classifier.model.input_range:
-        _check_quantized_range(classifier, *classifier.model.input_range, remarks)
 
 
 def check_answers(pool: Pool, classifiers: Classifiers, cache: Cache) -> None:
@@ -61,27 +43,6 @@ def check_answers(pool: Pool, classifiers: Classifiers, cache: Cache) -> None:
                 f"The two models agree on only {agreement:.1%} of the inputs, which is too little "
                 f"for a model and its compressed copy. {advice}"
             )
-
-
-def _check_quantized_range(
-    classifier: Classifier, low: float, high: float, remarks: Remarks
-) -> None:
-    rows = np.unique(np.linspace(0, len(classifier.inputs) - 1, 8).astype(np.int64))
-    given = classifier.settings.pixels or classifier.inputs.stored_range
-    if given is None:
-        values = np.concatenate([np.ravel(x) for x in classifier.inputs.load(rows, 256).items])
-        given = float(values.min()), float(values.max())
-    mean, std = np.array(classifier.settings.mean or 0), np.array(classifier.settings.std or 1)
-    lowest, highest = ((given[0] - mean) / std).min(), ((given[1] - mean) / std).max()
-    overlap = min(high, highest) - max(low, lowest)
-    if overlap < 0.6 * (highest - lowest) or overlap < 0.1 * (high - low):
-        ranges = {"0-1": (0, 1), "0-255": (0, 255), "-1..1": (-1, 1), "imagenet": (-2.1, 2.6)}
-        ranges["-128..127"] = (-128, 127)
-        nearest = min(ranges, key=lambda name: math.dist(ranges[name], (low, high)))
-        remarks.warn(
-            f"The quantized input of {classifier.model.source} spans {low:.3g} to {high:.3g}, but "
-            f"it is given values from {lowest:.3g} to {highest:.3g}. Try --pixels {nearest}."
-        )
 
 
 class _Checker:
@@ -138,26 +99,38 @@ class _Checker:
         error = confidence.std() / math.sqrt(len(labelled))
         return bool(confidence[labelled].mean() < confidence.mean() - 2 * error)
 
-    def _tried(self, rows: Ints) -> dict[str, Floats]:
+    def _tried(self, rows: Ints, only: Collection[str] | None = None) -> dict[str, Matrix]:
         if self.classifier is None:
             return {}
-        return answers_by_setting(self.classifier, self.pool.input_rows[rows], self.cache)
+        return answers_by_setting(self.classifier, self.pool.input_rows[rows], self.cache, only)
+
+    def _right_by_setting(
+        self, rows: Ints, only: Collection[str] | None = None
+    ) -> dict[str, Bools]:
+        tried, labels = self._tried(rows, only), self.pool.labels[rows]
+        return {name: _predicted(answers, self.pool) == labels for name, answers in tried.items()}
 
     def _spread_advice(self) -> str:
-        tried = self._tried(_sample(np.arange(len(self.answers))))
-        information = {name: _information(answers) for name, answers in tried.items()}
+        tried = self._tried(_sample(np.arange(len(self.answers)))[:_FIRST_LOOK])
+        information = {name: _information(answers.values) for name, answers in tried.items()}
         best = max(information, key=information.__getitem__, default=AS_GIVEN)
         if best == AS_GIVEN or information[best] < 2 * information[AS_GIVEN] + 0.1:
             return _CHECK
         return f"Try --{best}, with which it tells the inputs apart far better."
 
     def _better_setting(self, rows: Ints, are_hard: bool) -> str | None:
-        tried = _in_pool_classes(self._tried(rows), self.answers[rows])
-        right = {name: predicted == self.pool.labels[rows] for name, predicted in tried.items()}
+        if (self.predicted[rows] == self.pool.labels[rows]).mean() > 0.97:
+            return None
+        # Only the neighbours that keep up on a few inputs are tried on the rest.
+        first = self._right_by_setting(rows[:_FIRST_LOOK])
+        rivals = [
+            name for name, is_right in first.items() if is_right.sum() >= first[AS_GIVEN].sum()
+        ]
+        right = self._right_by_setting(rows, rivals)
         best = max(right, key=lambda name: right[name].sum(), default=AS_GIVEN)
         if best == AS_GIVEN or (are_hard and right[best].mean() < 2 / 3):
             return None
-        is_clear = _sign_test(right[best], right[AS_GIVEN]) < _FALSE_ALARM_RATE / (len(right) - 1)
+        is_clear = _sign_test(right[best], right[AS_GIVEN]) < _FALSE_ALARM_RATE / (len(first) - 1)
         if not is_clear:
             return None
         return (
@@ -174,7 +147,8 @@ def _agreement_advice(pool: Pool, classifiers: Classifiers, cache: Cache) -> str
         tried = {}
         if role in classifiers:
             tried = answers_by_setting(classifiers[role], pool.input_rows[rows], cache)
-        options.append(_in_pool_classes(tried, given) or {AS_GIVEN: given.argmax(axis=1)})
+        predicted = {name: _predicted(matrix, pool) for name, matrix in tried.items()}
+        options.append(predicted or {AS_GIVEN: given.argmax(axis=1)})
     compressed, original = options
     pairs = {
         f"--{name}": (compressed[name], original[name]) for name in compressed.keys() & original
@@ -193,26 +167,18 @@ def _agreement_advice(pool: Pool, classifiers: Classifiers, cache: Cache) -> str
     return f"Try {best}: they then agree on {agreement:.0%} of {len(rows)} inputs."
 
 
-def _in_pool_classes(tried: Mapping[str, Floats], aligned: Floats) -> dict[str, Ints]:
-    """Predictions, renumbered from the model's own columns to the pool's.
-
-    `aligned` is the pool's copy of the answers as given, so each column finds its like there.
-    """
-    if not tried:
-        return {}
-    own = tried[AS_GIVEN]
-    if own.shape == aligned.shape and (own.argmax(axis=1) == aligned.argmax(axis=1)).mean() > 0.95:
-        return {name: answers.argmax(axis=1) for name, answers in tried.items()}
-    from sklearn.metrics import pairwise_distances_argmin
-
-    column = pairwise_distances_argmin(own.T, aligned.T)
-    return {name: column[answers.argmax(axis=1)] for name, answers in tried.items()}
+def _predicted(answers: Matrix, pool: Pool) -> Ints:
+    """Classes as the pool numbers them, which may not be as the model does."""
+    own = answers.values.argmax(axis=1)
+    if answers.columns is None or answers.columns == pool.classes.names:
+        return own
+    found = [pool.classes.find(name) for name in answers.columns]
+    return np.array([UNLABELLED if index is None else index for index in found])[own]
 
 
 def _sample(rows: Ints) -> Ints:
-    if len(rows) <= _SAMPLE:
-        return rows
-    return np.sort(np.random.default_rng(0).choice(rows, _SAMPLE, replace=False))
+    """At random, but much the same when rows are added, so that the cache serves the next run."""
+    return rows[np.argsort(np.random.default_rng(0).random(rows.max() + 1)[rows])[:_SAMPLE]]
 
 
 def _information(answers: Floats) -> float:

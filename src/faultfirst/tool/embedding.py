@@ -11,7 +11,7 @@ from PIL import Image
 from faultfirst.arrays import Floats, Images
 from faultfirst.features import encoders
 from faultfirst.inputs.base import Inputs, Items
-from faultfirst.inputs.images import to_pillow
+from faultfirst.inputs.images import from_pillow, to_pillow
 from faultfirst.inputs.pixels import run_by_shape
 from faultfirst.tool.streaming import Task
 
@@ -67,7 +67,7 @@ def _largest_side(encoder_name: str) -> int:
 def _within(side: int, picture: Images) -> Images:
     if max(picture.shape[:2]) <= side:
         return picture
-    return np.atleast_3d(to_pillow(picture).resize((side, side), Image.Resampling.BICUBIC))
+    return from_pillow(to_pillow(picture).resize((side, side), Image.Resampling.BICUBIC))
 
 
 def _encoders_digest() -> str:

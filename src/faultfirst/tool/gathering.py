@@ -19,11 +19,11 @@ from faultfirst.inputs.opening import open_inputs
 from faultfirst.inputs.outputs import is_saved_output, read_outputs
 from faultfirst.inputs.preprocessing import read_settings
 from faultfirst.inputs.remarks import Remarks, counted, some_of
-from faultfirst.runtimes.outputs import to_probabilities
 from faultfirst.tool.alignment import align_pair, classes_of, with_given_names
 from faultfirst.tool.classifiers import Classifier
-from faultfirst.tool.diagnosis import check_answers, check_feed
+from faultfirst.tool.diagnosis import check_answers
 from faultfirst.tool.embedding import EMBEDDING, embedding_task
+from faultfirst.tool.feeding import check_feed
 from faultfirst.tool.joining import join
 from faultfirst.tool.pool import Pool
 from faultfirst.tool.sources import Sources
@@ -97,8 +97,8 @@ class _Gathering:
         sources = self.sources
         if sources.inputs is None:
             return None
-        options = {"text_column": sources.text_column, "threads": sources.thread_count}
-        return open_inputs(sources.inputs, cache=self.cache, **options)
+        column, threads = sources.text_column, sources.thread_count
+        return open_inputs(sources.inputs, text_column=column, cache=self.cache, threads=threads)
 
     def _load(self, role: str, source: Any) -> Classifier:
         if self.inputs is None:
@@ -133,13 +133,10 @@ class _Gathering:
         if role in self.saved:
             saved = self.saved[role]
             answers = replace(saved, values=self.joined.values(role, saved, streamed.rows))
-        else:
-            model, raw = self.classifiers[role].model, streamed.results[_task_name(role)]
-            self._refuse_nan(raw, streamed.rows, model.source)
-            values = to_probabilities(raw, source=model.source)
-            fits = len(model.class_names or ()) == values.shape[1]
-            answers = Matrix(values, model.source, columns=model.class_names if fits else None)
-        return with_given_names(answers, self.settings[role].get("classes"))
+            return with_given_names(answers, self.settings[role].get("classes"))
+        classifier, raw = self.classifiers[role], streamed.results[_task_name(role)]
+        self._refuse_nan(raw, streamed.rows, classifier.model.source)
+        return classifier.answers(raw)
 
     def _refuse_nan(self, raw: Floats, rows: Ints, source: str) -> None:
         if len(broken := rows[~np.isfinite(raw.max(axis=1))]):
@@ -169,7 +166,7 @@ class _Gathering:
             self.remarks.warn(f"The inputs could not be embedded. {streamed.failed[EMBEDDING]}")
         if are_wanted and self.inputs is not None and self.inputs.kind == "numbers":
             self.remarks.note(
-                f"{self.inputs.source} holds neither images nor texts, so it has no embedding. If "
+                f"There are no images or texts to embed in {self.inputs.source}. If "
                 "its rows are measurements, give them with --embeddings too."
             )
         return streamed.results.get(EMBEDDING)

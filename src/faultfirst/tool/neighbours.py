@@ -1,16 +1,18 @@
 """Try the settings that are most often mistaken for the given ones, on a sample of the inputs."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from faultfirst.arrays import Floats, Ints
+from faultfirst.arrays import Ints
 from faultfirst.errors import FaultfirstError
 from faultfirst.inputs.arrays import ArrayInputs
 from faultfirst.inputs.cache import Cache
+from faultfirst.inputs.folders import ImageFolder, Thumbnails
+from faultfirst.inputs.matrices import Matrix
 from faultfirst.inputs.preprocessing import IMAGENET
-from faultfirst.runtimes.outputs import to_probabilities
 from faultfirst.tool.classifiers import Classifier
 from faultfirst.tool.streaming import stream
 
@@ -19,27 +21,29 @@ AS_GIVEN = ""
 _RANGES = {"0-1": (0.0, 1.0), "0-255": (0.0, 255.0), "-1..1": (-1.0, 1.0)}
 
 
-def answers_by_setting(classifier: Classifier, rows: Ints, cache: Cache) -> dict[str, Floats]:
-    """The model's own probabilities under the given settings and under each neighbour.
+def answers_by_setting(
+    classifier: Classifier, rows: Ints, cache: Cache, only: Collection[str] | None = None
+) -> dict[str, Matrix]:
+    """The model's answers under the given settings and under each neighbour, or `only` some.
 
     A neighbour's key is its flag without the dashes, such as "pixels 0-255".
     """
-    changes = {AS_GIVEN: {}, **dict(_neighbours(classifier))}
-    if len(changes) == 1:
+    changes = {name: x for name, x in _neighbours(classifier) if only is None or name in only}
+    if not changes:
         return {}
     tasks = [
         replace(classifier.with_settings(**change).task(name), is_optional=True)
-        for name, change in changes.items()
+        for name, change in {AS_GIVEN: {}, **changes}.items()
     ]
+    inputs = classifier.inputs
+    if isinstance(inputs, ImageFolder) and tasks[0].side is not None:
+        inputs = Thumbnails(inputs)
     answers = {}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # A wrong setting may well overflow.
-        streamed = stream(classifier.inputs, rows, tasks, cache, "Checking the preprocessing")
+    with warnings.catch_warnings(action="ignore"):  # A wrong setting may well overflow.
+        streamed = stream(inputs, rows, tasks, cache, "Checking the preprocessing")
         for name, raw in streamed.results.items():
-            try:
-                answers[name] = to_probabilities(raw, source=name)
-            except FaultfirstError:
-                continue
+            with suppress(FaultfirstError):
+                answers[name] = classifier.answers(raw)
     return answers if AS_GIVEN in answers and len(streamed.rows) == len(rows) else {}
 
 

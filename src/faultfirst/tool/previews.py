@@ -4,7 +4,6 @@ import base64
 import io
 
 import numpy as np
-from PIL import Image
 
 from faultfirst.arrays import Ints
 from faultfirst.inputs import images
@@ -35,8 +34,7 @@ def _thumbnail(inputs: Inputs, row: int) -> bytes:
 
 
 def _shrunk(file: bytes, side: int) -> bytes:
-    with Image.open(io.BytesIO(file)) as image:
-        return images.encode(np.atleast_3d(image), side=side, quality=70)[0]
+    return images.encode(images.decode(io.BytesIO(file), None)[0], side=side, quality=70)[0]
 
 
 def _data_uri(file: bytes) -> str:

@@ -55,6 +55,8 @@ def score(ranking: Ranking | PathLike, labels: Any, *, classes: Any = None) -> S
     with remarks.collecting():
         stored = _as_stored(ranking) if isinstance(ranking, Ranking) else read_ranking(ranking)
         ballots = read_ballots(labels)
+    if not ballots:
+        raise FaultfirstError("A ranking is scored against labels. Give them.")
     known = _classes(stored, classes, ballots)
     ids = Ids(
         len(stored.ids) + len(rest := stored.left_out or []), [*(stored.ids.names or ()), *rest]
