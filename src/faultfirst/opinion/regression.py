@@ -51,7 +51,7 @@ def regress(space: Space, rows: Ints, targets: Floats, *, noise: float, most: in
     landmarks = points[np.concatenate(cells)[:: 2 * len(rows) // most]]
     to_features = _whitener(similarity(landmarks, landmarks), _LANDMARK_JITTER)
     parts = [_Cell.of(points[c], targets[c], landmarks, to_features, noise) for c in cells]
-    shared = _whitener(sum(part.information for part in parts), 1)
+    shared = _whitener(sum(part.information for part in parts), 1)  # type: ignore[arg-type]
     weights = shared.T @ (shared @ sum(part.solved_features.T @ part.targets for part in parts))
 
     left_out, coefficients = np.empty_like(targets), []

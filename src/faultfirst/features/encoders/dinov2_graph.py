@@ -70,9 +70,9 @@ class _Graph:
         tokens = self.add("Add", tokens, update)
 
         hidden = self.dense(self.operand(self.norm(tokens, f"{name}.norm2")), f"{name}.mlp.fc1")
-        hidden = self.operand(self.add("Gelu", hidden))
+        hidden = self.operand(self.add("Gelu", hidden))  # type: ignore[assignment]
         gain = self.weights[f"{name}.layer_scale2.lambda1"]
-        return self.add("Add", tokens, self.dense(hidden, f"{name}.mlp.fc2", gain))
+        return self.add("Add", tokens, self.dense(hidden, f"{name}.mlp.fc2", gain))  # type: ignore[arg-type]
 
     def attend(self, asking: tuple[str, str], answering: tuple[str, str], name: str) -> str:
         def by_head(values: str, order: list[int]) -> str:
