@@ -3,17 +3,26 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from ripser import ripser
+from scipy.spatial.distance import pdist, squareform
 
 from faultfirst.coverage.comparison import bottleneck_distance
-from faultfirst.coverage.landmarks import affordable_landmarks, choose_landmarks
+from faultfirst.coverage.landmarks import affordable_landmarks, choose_landmarks, thinned_rips
 from faultfirst.coverage.rips import build_rips
 from faultfirst.coverage.trust import is_trusted
 
 GRID = np.array([(x, y) for x in range(6) for y in range(6)], float)
 
 
+def on_a_sphere(count):
+    points = np.random.default_rng(0).normal(size=(count, 384))
+    return points / np.linalg.norm(points, axis=1, keepdims=True)
+
+
 def assert_equals_ripser(points):
-    ours, theirs = build_rips(points).diagram, ripser(points)["dgms"][1]
+    ours, theirs = (
+        build_rips(points).diagram,
+        ripser(squareform(pdist(points)), distance_matrix=True)["dgms"][1],
+    )
     for column in (0, 1):
         np.testing.assert_allclose(np.sort(ours[:, column]), np.sort(theirs[:, column]), rtol=1e-6)
     assert bottleneck_distance(ours, theirs) < 1e-5
@@ -27,6 +36,21 @@ def test_a_unit_square_has_one_hole_from_its_side_to_its_diagonal():
 @pytest.mark.parametrize("dimensions", [2, 3, 50])
 def test_diagrams_equal_ripsers(dimensions):
     assert_equals_ripser(np.random.default_rng(dimensions).normal(size=(150, dimensions)))
+
+
+def test_diagrams_equal_ripsers_with_late_births_and_late_deaths(ring):
+    rng = np.random.default_rng(0)
+    islands = np.repeat(ring(9, seed=3) * 20, 12, axis=0) + rng.normal(size=(108, 2))
+    assert_equals_ripser(islands)
+    assert_equals_ripser(ring(120, noise=0.01))
+    assert_equals_ripser(on_a_sphere(90))
+
+
+def test_a_cloud_with_too_many_holes_is_thinned_before_it_can_stall():
+    landmarks, rips = thinned_rips(on_a_sphere(900), 1500)
+    assert 2500 < len(rips.diagram) <= 3500
+    assert len(landmarks.rows) < 900
+    assert landmarks.error_bound > 0
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)

@@ -9,7 +9,9 @@ from faultfirst.coverage.rips import Rips
 
 def shortest_cycle(rips: Rips, hole: int) -> Ints:
     """The cycle through the birth edge with the fewest points, and of those the shortest."""
-    path = _closing_path(rips, hole, np.zeros(len(rips.points)), odd=False)
+    path = _quadrilateral(rips, hole)
+    if path is None:
+        path = _closing_path(rips, hole, np.zeros(len(rips.points)), odd=False)
     assert path is not None  # an edge that gives birth to a hole joins two connected points
     return path
 
@@ -29,6 +31,19 @@ def enclosing_cycle(rips: Rips, hole: int, frame: Frame) -> Ints:
     start, end = rips.birth_edges[hole]
     winding = _closing_path(rips, hole, angles, odd=not _crosses_cut(angles[start], angles[end]))
     return winding if winding is not None and len(set(winding)) == len(winding) else shortest
+
+
+def _quadrilateral(rips: Rips, hole: int) -> Ints | None:
+    """A shortcut: in many dimensions, most of the thousands of cycles have four points."""
+    start, end = rips.birth_edges[hole]
+    birth = rips.ranks[start, end]
+    seconds, thirds = (np.flatnonzero(rips.ranks[point] < birth) for point in (start, end))
+    joined = np.nonzero(rips.ranks[seconds][:, thirds] < birth)
+    if not len(joined[0]):
+        return None
+    seconds, thirds, between = seconds[joined[0]], thirds[joined[1]], rips.distances
+    best = (between[start, seconds] + between[seconds, thirds] + between[thirds, end]).argmin()
+    return np.array([start, seconds[best], thirds[best], end])
 
 
 def _outlived_by_an_elder(rips: Rips, hole: int) -> bool:

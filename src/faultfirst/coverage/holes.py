@@ -11,8 +11,8 @@ from faultfirst.coverage import significance
 from faultfirst.coverage.cycles import enclosing_cycle, shortest_cycle
 from faultfirst.coverage.frames import frame_of
 from faultfirst.coverage.interior import Interiors
-from faultfirst.coverage.landmarks import choose_landmarks
-from faultfirst.coverage.rips import Rips, build_rips
+from faultfirst.coverage.landmarks import thinned_rips
+from faultfirst.coverage.rips import Rips
 from faultfirst.coverage.trust import Sample, is_trusted
 
 Kind = Literal["no data", "untested", "unsure", "other class"]
@@ -30,9 +30,8 @@ class TrustRips:
 
 def trust_rips(sample: Sample, label: int, alpha: float, *, landmarks: int) -> TrustRips:
     trusted = is_trusted(sample.probabilities, label, alpha)
-    chosen = choose_landmarks(sample.points[trusted], landmarks)
+    chosen, rips = thinned_rips(sample.points[trusted], landmarks)
     rows = np.flatnonzero(trusted)[chosen.rows]
-    rips = build_rips(sample.points[rows])
     return TrustRips(label, alpha, trusted, rows, chosen.error_bound, rips)
 
 

@@ -6,12 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from faultfirst.arrays import Floats, Ints
+from faultfirst.coverage.persistence import TooManyHolesError
+from faultfirst.coverage.rips import Rips, build_rips
 
-# A thin ring, the slowest shape, costs about the cube of its size: 2 s for 600 points.
+# The time for a ring, whose hole lives long, grows faster than the square of its size.
 _CUBED_BUDGET = 1500**3
 _TOTAL_BUDGET = 20_000  # in many dimensions, each landmark brings about two holes to locate
 _USUAL_LIMITS = range(1500, 0, -50)
 MOST_LANDMARKS = 2500
+# Among equally distant points, the time grows with about the fourth power of the number of holes.
+_MOST_HOLES = 3500
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,17 @@ def affordable_landmarks(class_sizes: Sequence[int]) -> int:
         if (sizes**3).sum() <= _CUBED_BUDGET and sizes.sum() <= _TOTAL_BUDGET:
             return limit
     return _USUAL_LIMITS[-1]
+
+
+def thinned_rips(points: Floats, limit: int) -> tuple[Landmarks, Rips]:
+    """The complex on at most `limit` landmarks, and on fewer if they would have too many holes."""
+    while True:
+        chosen = choose_landmarks(points, limit)
+        try:
+            return chosen, build_rips(points[chosen.rows], most_holes=_MOST_HOLES)
+        except TooManyHolesError as error:
+            # The holes grow with at most about the 1.5th power of the points.
+            limit = int(0.97 * len(chosen.rows) * (_MOST_HOLES / error.holes) ** (1 / 1.5))
 
 
 def choose_landmarks(points: Floats, limit: int) -> Landmarks:

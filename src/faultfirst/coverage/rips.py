@@ -1,6 +1,6 @@
-"""The one-dimensional persistence of a Rips filtration, by GUDHI.
+"""A cloud's Rips filtration and its holes.
 
-GUDHI is given each edge's rank in place of its length. The diagram is the same, ties cannot
+Persistence is computed on the edges' ranks, not their lengths. The diagram is the same, ties cannot
 confuse it, and every birth and death then names the very edge that caused it.
 """
 
@@ -10,9 +10,8 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from faultfirst.arrays import Floats, Ints
-from faultfirst.errors import needs_extra
+from faultfirst.coverage.persistence import persistent_pairs
 
-_FEWEST_AROUND_A_HOLE = 4  # three points span a filled triangle
 _ROUNDING = 1e-12  # a hole this short-lived, relative to its death, is a tie between two edges
 
 
@@ -38,7 +37,7 @@ class Rips:
         return deaths - births
 
 
-def build_rips(points: Floats) -> Rips:
+def build_rips(points: Floats, *, most_holes: int | None = None) -> Rips:
     points = np.asarray(points, dtype=np.float64)
     if not len(points):
         no_edges = np.empty((0, 2), dtype=np.intp)
@@ -49,20 +48,9 @@ def build_rips(points: Floats) -> Rips:
     places[by_length] = np.arange(1, len(lengths) + 1)
     ranks = squareform(places)
 
-    pairs = by_length[_persistent_ranks(ranks) - 1]
-    births, deaths = lengths[pairs].T
+    edges = np.column_stack(np.triu_indices(len(points), k=1))[by_length]
+    pairs = persistent_pairs(edges, ranks, most_holes=most_holes) - 1
+    births, deaths = lengths[by_length[pairs]].T
     order = np.lexsort((pairs[:, 0], births - deaths))
     pairs = pairs[order[(deaths - births > _ROUNDING * deaths)[order]]]
-    edges = np.column_stack(np.triu_indices(len(points), k=1))[pairs]
-    return Rips(points, squareform(lengths), ranks, edges[:, 0], edges[:, 1])
-
-
-def _persistent_ranks(ranks: Ints) -> Ints:
-    if len(ranks) < _FEWEST_AROUND_A_HOLE:
-        return np.empty((0, 2), dtype=np.intp)
-    with needs_extra("coverage", "Finding holes"):
-        from gudhi.sklearn.rips_persistence import RipsPersistence
-    persistence = RipsPersistence(
-        homology_dimensions=1, input_type="full distance matrix", homology_coeff_field=2
-    )
-    return persistence.fit_transform([ranks.astype(np.float64)])[0].reshape(-1, 2).astype(np.intp)
+    return Rips(points, squareform(lengths), ranks, edges[pairs[:, 0]], edges[pairs[:, 1]])

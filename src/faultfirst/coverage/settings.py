@@ -11,7 +11,7 @@ from faultfirst.coverage.trust import Sample
 from faultfirst.errors import FaultfirstError
 
 MOST_POINTS, MOST_VALUES = 200_000, 100_000_000
-MOST_BUDGET = 1000
+MOST_BUDGET = 500
 _LARGEST_COORDINATE = 1e100  # squared distances must stay finite
 
 
