@@ -56,6 +56,7 @@ def test_without_labels_nothing_is_called_covered(command, tmp_path, capsys):
 def test_labelling_the_proposals_earns_a_verdict():
     first = faultfirst.find_holes(SURE, points=SQUARE, labels=np.zeros(4, int))
     assert first.covered is None
+    assert "In 1 of 2 classes the model trusts no input" in first.summary
     points = np.vstack([SQUARE, first.proposals[["x0", "x1"]]])
     sure, labels = np.tile(SURE[0], (len(points), 1)), np.zeros(len(points), int)
     assert faultfirst.find_holes(sure, points=points, labels=labels).covered is True

@@ -171,7 +171,11 @@ def test_the_target_writes_its_catalogue_for_strong_and_weak_subjects(
 
 @pytest.mark.parametrize(
     ("faults", "words"),
-    [((30, 31), "more than"), ((2, 3), "fewer than"), ((2, 30), "no clear difference from")],
+    [
+        ((30, 31), "clearly fewer"),
+        ((2, 3), "clearly more"),
+        ((2, 30), "which is no clear difference"),
+    ],
 )
 def test_the_finding_follows_the_numbers(results, faults, words):
     def subject(name, by_holes):
@@ -183,4 +187,6 @@ def test_the_finding_follows_the_numbers(results, faults, words):
         return {"subject": name, "dataset": "d", "network": name, "accuracy": 1, "choices": choices}
 
     subjects = [subject(name, count) for name, count in zip("ab", faults, strict=True)]
-    assert f"{words} random inputs (30)" in findings.help_given(replace(results, subjects=subjects))
+    assert f"As many random inputs hold 30, {words}." in findings.help_given(
+        replace(results, subjects=subjects)
+    )

@@ -3,6 +3,7 @@ import pytest
 from matplotlib.path import Path
 
 from faultfirst.coverage.analysis import analyse
+from faultfirst.coverage.cycles import shortest_cycle
 from faultfirst.coverage.rips import build_rips
 from faultfirst.coverage.settings import Settings
 from faultfirst.coverage.significance import is_significant, p_values
@@ -48,6 +49,7 @@ def test_the_cycle_of_a_split_hole_goes_round_the_part_that_dies_first(holes_in)
     points = np.vstack([points, [[6, 3.25]]]) + np.random.default_rng(0).normal(0, 1e-3, (201, 2))
     corridor = holes_in(points)[1]
     assert corridor.centre[0] > 6
+    assert not Path(points[shortest_cycle(build_rips(points), 1)]).contains_point(corridor.centre)
     assert Path(points[corridor.cycle]).contains_point(corridor.centre)
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn.neighbors import NearestNeighbors
 
 from faultfirst.arrays import Bools, Floats, Ints
 from faultfirst.coverage.cycles import enclosing_cycle
@@ -65,7 +65,9 @@ class Neighbourhood:
         self._points = points
 
     @cached_property
-    def _index(self) -> NearestNeighbors:
+    def _index(self) -> Any:
+        from sklearn.neighbors import NearestNeighbors  # a second to import, and often not needed
+
         return NearestNeighbors(n_neighbors=min(_NEIGHBOURS, len(self._points))).fit(self._points)
 
     def trusts(self, candidates: Floats, *, trusted: Bools) -> Bools:

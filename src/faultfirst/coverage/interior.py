@@ -27,7 +27,7 @@ class Interiors:
 
     def rows_inside(self, points: Floats) -> list[Ints]:
         """For each hole, the rows of `points` inside it, the deepest first."""
-        found = []
+        found: list[Ints] = []
         for reach, limit in zip(self._reach(points), self._limits, strict=True):
             rows = np.flatnonzero(reach < limit)
             found.append(rows[np.argsort(reach[rows], kind="stable")])

@@ -14,7 +14,7 @@ from faultfirst.report.page import data_uri, render
 if TYPE_CHECKING:
     from faultfirst.tool.pool import Pool
 
-_MOST_HOLES, _MOST_NOISE_HOLES = 60, 12
+_MOST_HOLES = 60
 _MOST_AROUND, _MOST_INSIDE = 16, 8
 _MOST_PANELS, _MOST_DOTS = 12, 300
 
@@ -25,7 +25,7 @@ def holes_page(analysis: Analysis, tested: "Pool", pool: "Pool | None") -> str:
     real = [hole for hole in large if hole.significant]
     noise = [hole for hole in large if hole.contents and not hole.significant]
     noise.sort(key=lambda hole: not hole.opened)
-    shown = [*real, *noise[: None if few else _MOST_NOISE_HOLES]][:_MOST_HOLES]
+    shown = [*real, *noise][:_MOST_HOLES]
     drawn = sorted(analysis.classes, key=lambda one: -one.holes[0].persistence if one.holes else 0)
     drawn = sorted((one for one in drawn[:_MOST_PANELS] if one.holes), key=lambda one: one.label)
     return render(

@@ -10,6 +10,14 @@ def summary_of(analysis: Analysis) -> str:
 
 
 def finding(analysis: Analysis) -> str:
+    empty = sum(not one.trusted.any() for one in analysis.classes)
+    if not empty:
+        return _large_holes(analysis)
+    classes = f"{empty:,} of {len(analysis.classes):,} classes"
+    return f"{_large_holes(analysis)} In {classes} the model trusts no input at all."
+
+
+def _large_holes(analysis: Analysis) -> str:
     beta = analysis.settings.beta
     large = [hole for hole in analysis.holes if hole.persistence >= beta]
     if not large:

@@ -23,18 +23,21 @@ def filling(results: Results) -> str:
 
 
 def replication(table1: pd.DataFrame) -> str:
-    parts = []
-    for method, when in (("before", "before adding points"), ("paper", "after its generator")):
+    sentences = ["The paper reports one run and gives no seed."]
+    for method, when in (("before", "Before adding points"), ("paper", "After its generator")):
         rows = table1[table1["method"] == method].dropna(subset="holes_paper")
-        within = sum(
-            rows[f"{name}_paper"].between(rows[f"{name}_min"], rows[f"{name}_max"]).sum()
-            for name in ("holes", "max", "mean")
+        ours, low, high, paper = (
+            rows[[name + part for name in ("holes", "max", "mean")]].to_numpy()
+            for part in ("", "_min", "_max", "_paper")
         )
-        parts.append(f"{within} of {3 * len(rows)} {when}")
-    return (
-        "The paper reports one run and gives no seed. Of the values in its Table 1, these lie "
-        f"within the range of our seeds: {', and '.join(parts)}."
-    )
+        if paper.size:
+            gaps, within = abs(ours / paper - 1), (low <= paper) & (paper <= high)
+            sentences.append(
+                f"{when}, our means differ from its Table 1 by {gaps.mean():.0%} on average and "
+                f"{gaps.max():.0%} at most, and {within.sum()} of its {paper.size} values lie "
+                "within the range of our seeds."
+            )
+    return " ".join(sentences)
 
 
 def compression(results: Results) -> str:
@@ -59,28 +62,29 @@ def help_given(results: Results) -> str:
         return f"At α = {alpha}, no hole of any subject held an input of the pool."
     rows = values[values["alpha"] == alpha].set_index("choice")
     holes, random = rows.loc["holes"], rows.loc["random"]
-    against = [
-        f"{_more_or_fewer(rows.loc[choice])} {name} ({rows.loc[choice, 'faults']:,.0f})"
+    others = [
+        f"{name} hold {rows.loc[choice, 'faults']:,.0f}{_how_clear(rows.loc[choice])}."
         for choice, name in (
-            ("random", "random inputs"),
-            ("same_confidence", "random inputs of the same confidence"),
-            ("ranker", "the ranker's first"),
+            ("random", "As many random inputs"),
+            ("same_confidence", "Random inputs of the same confidence"),
+            ("ranker", "The ranker's first inputs"),
         )
     ]
     return (
         f"At α = {alpha}, the {holes['inputs']:,.0f} inputs chosen by holes hold "
-        f"{holes['faults']:,.0f} faults: {'; '.join(against)}. Of those faults, "
-        f"{holes['faults_ranker_missed']:,.0f} are not among the ranker's, against "
-        f"{random['faults_ranker_missed']:,.0f} for random inputs."
+        f"{holes['faults']:,.0f} faults. {' '.join(others)} The holes find "
+        f"{holes['faults_ranker_missed']:,.0f} faults that the ranker's first inputs lack, and "
+        f"random inputs find {random['faults_ranker_missed']:,.0f}."
     )
 
 
-def _more_or_fewer(row: pd.Series) -> str:
+def _how_clear(row: pd.Series) -> str:
+    """By the interval over networks of the holes' lead. One network gives none."""
     if pd.isna(row["low"]):
-        return "on one network, against"
+        return ""
     if row["low"] > 0:
-        return "more than"
-    return "fewer than" if row["high"] < 0 else "no clear difference from"
+        return ", clearly fewer"
+    return ", clearly more" if row["high"] < 0 else ", which is no clear difference"
 
 
 def _seeds_cleared(results: Results, method: str) -> int:

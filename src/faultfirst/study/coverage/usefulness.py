@@ -45,7 +45,7 @@ def compare_choices(
             "confusions": len(set(zip(labels[faults], predicted[faults], strict=True))),
         }
 
-    choices = {
+    choices: dict[str, list[Ints]] = {
         "holes": [chosen],
         "random": [rng.choice(len(labels), len(chosen), replace=False) for _ in range(_DRAWS)],
         "same_confidence": [_as_confident(chosen, confidence, rng) for _ in range(_DRAWS)],
