@@ -1,4 +1,4 @@
-"""The PriCod study and the Trust Rips coverage analysis. See docs/study.md."""
+# The PriCod study and the Trust Rips coverage analysis. See docs/study.md.
 
 from snakemake.utils import min_version
 

@@ -1,4 +1,4 @@
-"""The validated settings, the files that rules share, and how a rule calls its script."""
+# The validated settings, the files that rules share, and how a rule calls its script.
 
 import json
 import shlex
@@ -44,19 +44,29 @@ with stopping_plainly():
     SELECTED = selected_subjects(SETTINGS)
 
 RESULTS = f"results/{SETTINGS['scale']}"
-LOGS = f"{RESULTS}/logs"
-BENCHMARKS = f"{RESULTS}/benchmarks"
-WORK = f"{RESULTS}/work"
+
+
+def in_work(name):
+    return f"{RESULTS}/work/{name}"
+
+
+def log_of(job_name):
+    return f"{RESULTS}/logs/{job_name}.log"
+
+
+def benchmark_of(job_name):
+    return f"{RESULTS}/benchmarks/{job_name}.tsv"
+
 
 # Stems: `.npy` holds the array, and `.json` the facts of its making. A perturbed set, and all that
 # derives from it, holds the changed rows alone.
-DATASET = WORK + "/datasets/{dataset}"
-PERTURBED = WORK + "/perturbed/{dataset}/{perturbation}"
-EMBEDDING = WORK + "/embeddings/{dataset}/{embedding}/{perturbation}"
-NETWORK = WORK + "/networks/{network}/{repeat}"
-PREDICTION = WORK + "/predictions/{network}/{repeat}/{format}/{perturbation}"
-DEVIATION = WORK + "/deviation/{network}/{repeat}/{format}/{perturbation}"
-RANKING = WORK + "/rankings/{subject}/{repeat}/{ranker}"
+DATASET = in_work("datasets/{dataset}")
+PERTURBED = in_work("perturbed/{dataset}/{perturbation}")
+EMBEDDING = in_work("embeddings/{dataset}/{embedding}/{perturbation}")
+NETWORK = in_work("networks/{network}/{repeat}")
+PREDICTION = in_work("predictions/{network}/{repeat}/{format}/{perturbation}")
+DEVIATION = in_work("deviation/{network}/{repeat}/{format}/{perturbation}")
+RANKING = in_work("rankings/{subject}/{repeat}/{ranker}")
 
 
 wildcard_constraints:

@@ -1,38 +1,29 @@
-"""Deviation features, and embeddings, which no model of the study affects."""
+# Deviation features, and embeddings, which no model of the study affects.
 
 
-def embedding_inputs(wildcards):
-    if wildcards.perturbation == NATURAL:
-        return dataset_file(wildcards.dataset, "inputs.npy")
-    return PERTURBED.format(**wildcards) + ".npy"
-
-
-def encoder_settings(wildcards):
-    inputs = SETTINGS["datasets"][wildcards.dataset]["inputs"]
-    encoder = SETTINGS["embeddings"][wildcards.embedding][inputs]
-    return {"function": find_function("encoder", encoder).address}
+include: "helpers/features.smk"
 
 
 rule deviation:
     input:
         original=PREDICTION.replace("{format}", "original") + ".npy",
-        compressed=PREDICTION + ".npy",
+        compressed=f"{PREDICTION}.npy",
     output:
-        array=DEVIATION + ".npy",
-        facts=DEVIATION + ".json",
-    params:
-        step=step("deviation"),
-        files=files(),
+        array=f"{DEVIATION}.npy",
+        facts=f"{DEVIATION}.json",
     log:
-        LOGS + "/deviation/{network}/{repeat}/{format}/{perturbation}.log",
+        log_of("deviation/{network}/{repeat}/{format}/{perturbation}"),
     benchmark:
-        BENCHMARKS + "/deviation/{network}/{repeat}/{format}/{perturbation}.tsv"
+        benchmark_of("deviation/{network}/{repeat}/{format}/{perturbation}")
     conda:
         "../envs/analysis.yaml"
     threads: threads_of("light")
     resources:
         mem_mb=memory_of("light"),
         runtime=minutes_of("light"),
+    params:
+        step=step("deviation"),
+        files=files(),
     shell:
         RUN_STEP
 
@@ -41,22 +32,22 @@ rule embed:
     input:
         inputs=embedding_inputs,
     output:
-        array=EMBEDDING + ".npy",
-        facts=EMBEDDING + ".json",
-    params:
-        step=step("embed", encoder_settings),
-        files=files(),
+        array=f"{EMBEDDING}.npy",
+        facts=f"{EMBEDDING}.json",
+    log:
+        log_of("embed/{dataset}/{embedding}/{perturbation}"),
+    benchmark:
+        benchmark_of("embed/{dataset}/{embedding}/{perturbation}")
     wildcard_constraints:
         dataset=one_of(SETTINGS["datasets"]),
-    log:
-        LOGS + "/embed/{dataset}/{embedding}/{perturbation}.log",
-    benchmark:
-        BENCHMARKS + "/embed/{dataset}/{embedding}/{perturbation}.tsv"
     conda:
         "../envs/embeddings.yaml"
     threads: threads_of("embed")
     resources:
         mem_mb=memory_of("embed"),
         runtime=minutes_of("embed"),
+    params:
+        step=step("embed", encoder_settings),
+        files=files(),
     shell:
         RUN_STEP

@@ -1,49 +1,28 @@
-"""Training, and compression to TFLite and CoreML."""
+# Training, and compression to TFLite and CoreML.
 
 
-def network_inputs(dataset):
-    is_text = SETTINGS["datasets"][dataset]["inputs"] == "texts"
-    return dataset_file(dataset, "tokens.npy" if is_text else "inputs.npy")
-
-
-def training_files(wildcards):
-    dataset = dataset_of(wildcards.network)
-    return {
-        "inputs": network_inputs(dataset),
-        "labels": dataset_file(dataset, "training_labels.npy"),
-        "dataset": dataset_file(dataset, "dataset.json"),
-    }
-
-
-def training_settings(wildcards):
-    network = {"options": {}, **SETTINGS["training"], **SETTINGS["networks"][wildcards.network]}
-    function = find_function("architecture", network["architecture"]).address
-    for key in ("dataset", "architecture", "formats"):
-        network.pop(key, None)
-    run_name = "ladder" if "stop_at_accuracy" in network else wildcards.network
-    network["seed"] = seed(run_name, wildcards.repeat)
-    return {"function": function, "training": network}
+include: "helpers/networks.smk"
 
 
 rule train:
     input:
         unpack(training_files),
     output:
-        model=NETWORK + "/original.keras",
-        facts=NETWORK + "/original.json",
-    params:
-        step=step("train", training_settings),
-        files=files(),
+        model=f"{NETWORK}/original.keras",
+        facts=f"{NETWORK}/original.json",
     log:
-        LOGS + "/train/{network}/{repeat}.log",
+        log_of("train/{network}/{repeat}"),
     benchmark:
-        BENCHMARKS + "/train/{network}/{repeat}.tsv"
+        benchmark_of("train/{network}/{repeat}")
     conda:
         "../envs/tensorflow.yaml"
     threads: threads_of("train")
     resources:
         mem_mb=memory_of("train"),
         runtime=minutes_of("train"),
+    params:
+        step=step("train", training_settings),
+        files=files(),
     shell:
         RUN_STEP
 
@@ -51,40 +30,37 @@ rule train:
 rule compress_tflite:
     input:
         unpack(training_files),
-        model=NETWORK + "/original.keras",
+        model=f"{NETWORK}/original.keras",
     output:
-        model=NETWORK + "/tflite.tflite",
-        facts=NETWORK + "/tflite.json",
-    params:
-        step=step("compress_tflite", lambda wildcards: {"mode": SETTINGS["tflite_mode"]}),
-        files=files(),
+        model=f"{NETWORK}/tflite.tflite",
+        facts=f"{NETWORK}/tflite.json",
     log:
-        LOGS + "/compress_tflite/{network}/{repeat}.log",
+        log_of("compress_tflite/{network}/{repeat}"),
     benchmark:
-        BENCHMARKS + "/compress_tflite/{network}/{repeat}.tsv"
+        benchmark_of("compress_tflite/{network}/{repeat}")
     conda:
         "../envs/tensorflow.yaml"
     threads: threads_of("compress")
     resources:
         mem_mb=memory_of("compress"),
         runtime=minutes_of("compress"),
+    params:
+        step=step("compress_tflite", lambda wildcards: {"mode": SETTINGS["tflite_mode"]}),
+        files=files(),
     shell:
         RUN_STEP
 
 
 rule compress_coreml:
     input:
-        model=NETWORK + "/original.keras",
+        model=f"{NETWORK}/original.keras",
     output:
-        model=NETWORK + "/coreml.mlmodel",
-        facts=NETWORK + "/coreml.json",
-    params:
-        step=step("compress_coreml"),
-        files=files(),
+        model=f"{NETWORK}/coreml.mlmodel",
+        facts=f"{NETWORK}/coreml.json",
     log:
-        LOGS + "/compress_coreml/{network}/{repeat}.log",
+        log_of("compress_coreml/{network}/{repeat}"),
     benchmark:
-        BENCHMARKS + "/compress_coreml/{network}/{repeat}.tsv"
+        benchmark_of("compress_coreml/{network}/{repeat}")
     conda:
         "../envs/coreml.yaml"
     threads: threads_of("compress")
@@ -92,5 +68,8 @@ rule compress_coreml:
         mem_mb=memory_of("compress"),
         runtime=minutes_of("compress"),
         runner="macos",
+    params:
+        step=step("compress_coreml"),
+        files=files(),
     shell:
         RUN_STEP

@@ -1,24 +1,7 @@
-"""A user's own models and data, brought into the files that the other rules read."""
+# A user's own models and data, brought into the files that the other rules read.
 
 
-def own_stem(stem, **names):
-    fixed = {"dataset": "{own}", "network": "{own}", "repeat": 0, "perturbation": NATURAL}
-    return [stem.format(**fixed, **names) + suffix for suffix in (".npy", ".json")]
-
-
-def own_settings(wildcards):
-    entry = dict(SETTINGS["own_subjects"][wildcards.own])
-    pixels = entry.pop("pixels", None)
-    return {
-        "pixels": pixels,
-        "checksums": {role: known_checksum(Path(path)) for role, path in entry.items()},
-        "embeddings": SETTINGS["embeddings"],
-        "functions": {
-            encoder: find_function("encoder", encoder).address
-            for encoders in SETTINGS["embeddings"].values()
-            for encoder in encoders.values()
-        },
-    }
+include: "helpers/own_subjects.smk"
 
 
 rule own_subject:
@@ -34,20 +17,20 @@ rule own_subject:
         original=own_stem(PREDICTION, format="original"),
         compressed=own_stem(PREDICTION, format="own"),
         facts=dataset_file("{own}", "dataset.json"),
-    params:
-        step=step("own_subject", own_settings),
-        files=files(lambda wildcards: {"entry": SETTINGS["own_subjects"][wildcards.own]}),
+    log:
+        log_of("own_subject/{own}"),
+    benchmark:
+        benchmark_of("own_subject/{own}")
     wildcard_constraints:
         own=one_of(SETTINGS["own_subjects"]),
-    log:
-        LOGS + "/own_subject/{own}.log",
-    benchmark:
-        BENCHMARKS + "/own_subject/{own}.tsv"
     conda:
         "../envs/own_models.yaml"
     threads: threads_of("embed")
     resources:
         mem_mb=memory_of("predict"),
         runtime=minutes_of("predict"),
+    params:
+        step=step("own_subject", own_settings),
+        files=files(lambda wildcards: {"entry": SETTINGS["own_subjects"][wildcards.own]}),
     shell:
         RUN_STEP

@@ -1,117 +1,7 @@
-"""Scores, tables and the report. Only scoring reads the ranked rows' labels."""
-
-from faultfirst.study.tables.catalogue import FIGURE_FORMATS, FIGURES, TABLE_FORMATS, TABLES
-
-TIDY_FILES = {
-    "subjects": "subjects.csv",
-    "scores": "scores.csv",
-    "timings": "timings.csv",
-    "curves": "curves.csv",
-    "deviation_deciles": "deviation_deciles.csv",
-    "importance": "importance.csv",
-    "samples": "samples.npz",
-    "provenance": "provenance.json",
-}
-PUBLISHED = sorted((ROOT / "resources/published").glob("*.csv"))
+# Scores, tables and the report. Only scoring reads the ranked rows' labels.
 
 
-def tidy_files(question=None):
-    """Each research question has scores of its own, so that it needs no other's jobs."""
-    folder = RESULTS if question is None else f"{WORK}/tidy/{question}"
-    return {name: f"{folder}/{file}" for name, file in TIDY_FILES.items()}
-
-
-def tables_of(group):
-    tables = expand("tables/{stem}.{suffix}", stem=TABLES[group], suffix=TABLE_FORMATS)
-    figures = expand("figures/{stem}.{suffix}", stem=FIGURES[group], suffix=FIGURE_FORMATS)
-    return [f"{RESULTS}/{file}" for file in tables + figures]
-
-
-def stored_files(subject, repeat, question):
-    """All that scoring reads of one subject."""
-    names = {**vars(subject), "subject": subject.name, "repeat": repeat}
-    rankers = rankers_of(subject, SETTINGS, question)
-    rankings = [BASELINES.format(**names), *(RANKING.format(**names, ranker=r) for r in rankers)]
-    paths = {
-        "dataset": dataset_file(subject.dataset, "dataset.json"),
-        "compressed": row_files(PREDICTION, subject, repeat),
-        "original": row_files(PREDICTION, subject, repeat, format="original"),
-    }
-    arrays = ["training_labels", "ranked_labels", "duplicates", "official_test"]
-    if subject.kind != "own":
-        paths["compression"] = f"{NETWORK.format(**names)}/{subject.format}.json"
-    if subject.perturbation != NATURAL:
-        paths["perturbed"] = PERTURBED.format(**names) + ".npy"
-        arrays += ["inputs", "changed_rows"]
-    if subject.kind in (NATURAL, "own"):
-        paths["deviation"] = row_files(DEVIATION, subject, repeat)
-        if question in (None, "rq5"):
-            paths["importance"] = IMPORTANCE.format(**names)
-        if question is None:
-            curves = [name for name in SETTINGS["label_curves"]["rankers"] if name in rankers]
-            rankings += [LABEL_CURVE.format(**names, ranker=name) for name in curves]
-    paths |= {name: dataset_file(subject.dataset, f"{name}.npy") for name in arrays}
-    return {**paths, "rankings": [f"{stem}.npy" for stem in rankings]}
-
-
-def description(subject, repeat):
-    return {
-        "subject": subject.name,
-        "repeat": repeat,
-        **{key: value for key, value in vars(subject).items() if key != "name"},
-        "role": SETTINGS["datasets"].get(subject.dataset, {}).get("role", "own"),
-        "target_accuracy": SETTINGS["networks"].get(subject.network, {}).get("stop_at_accuracy"),
-    }
-
-
-@cache
-def scored_subjects(question):
-    return [
-        {"description": description(subject, n), "files": stored_files(subject, n, question)}
-        for subject in SELECTED
-        if question is None or subject.kind in KINDS_OF_QUESTION[question]
-        for n in range(1 if subject.kind == "own" else SETTINGS["training_repeats"])
-    ]
-
-
-def scoring_inputs(wildcards):
-    subjects = scored_subjects(wildcards.get("question"))
-    return list(dict.fromkeys(flatten([list(entry["files"].values()) for entry in subjects])))
-
-
-def scoring_settings(wildcards):
-    """The settings that appear in the results without being any ranking's input."""
-    return {
-        "subjects": [entry["description"] for entry in scored_subjects(wildcards.get("question"))],
-        "titles": {name: ranker["title"] for name, ranker in SETTINGS["rankers"].items()},
-        "datasets": {
-            name: [entry["title"], entry["full_rows"], entry.get("note")]
-            for name, entry in SETTINGS["datasets"].items()
-        },
-        "notes": SETTINGS["notes"],
-    }
-
-
-def scoring_context(wildcards):
-    return {
-        "subjects": scored_subjects(wildcards.get("question")),
-        "study_subjects": sum(s.kind not in ("ladder", "own") for s in SUBJECTS.values()),
-        "config": SETTINGS,
-    }
-
-
-def table_settings(wildcards):
-    return {"published": [known_checksum(path) for path in PUBLISHED]}
-
-
-def page_settings(wildcards):
-    templates = ROOT / "src/faultfirst/report/templates"
-    pages = [templates / "base.html", *sorted(templates.glob("study*"))]
-    return {**table_settings(wildcards), "templates": [known_checksum(page) for page in pages]}
-
-
-def results_context(wildcards):
-    return {"folder": RESULTS, "published": str(ROOT / "resources/published")}
+include: "helpers/results.smk"
 
 
 rule score:
@@ -119,19 +9,19 @@ rule score:
         scoring_inputs,
     output:
         **tidy_files(),
-    params:
-        step=step("score", scoring_settings),
-        files=files(scoring_context),
     log:
-        LOGS + "/score/all.log",
+        log_of("score/all"),
     benchmark:
-        BENCHMARKS + "/score/all.tsv"
+        benchmark_of("score/all")
     conda:
         "../envs/analysis.yaml"
     threads: threads_of("data")
     resources:
         mem_mb=memory_of("data"),
         runtime=minutes_of("data"),
+    params:
+        step=step("score", scoring_settings),
+        files=files(scoring_context),
     shell:
         RUN_STEP
 
@@ -140,9 +30,9 @@ use rule score as score_question with:
     output:
         **tidy_files("{question,rq\\d}"),
     log:
-        LOGS + "/score/{question}.log",
+        log_of("score/{question}"),
     benchmark:
-        BENCHMARKS + "/score/{question}.tsv"
+        benchmark_of("score/{question}")
 
 
 for group_name in TABLES:
@@ -154,19 +44,19 @@ for group_name in TABLES:
             **tidy_files(group_name if group_name in KINDS_OF_QUESTION else None),
         output:
             tables_of(group_name),
-        params:
-            step=step("tables", lambda w, name=group_name: {**table_settings(w), "group": name}),
-            files=files(results_context),
         log:
-            f"{LOGS}/tables/{group_name}.log",
+            log_of(f"tables/{group_name}"),
         benchmark:
-            f"{BENCHMARKS}/tables/{group_name}.tsv"
+            benchmark_of(f"tables/{group_name}")
         conda:
             "../envs/analysis.yaml"
         threads: threads_of("light")
         resources:
             mem_mb=memory_of("light"),
             runtime=minutes_of("light"),
+        params:
+            step=step("tables", lambda w, name=group_name: {**table_settings(w), "group": name}),
+            files=files(results_context),
         shell:
             RUN_STEP
 
@@ -177,19 +67,19 @@ rule write_report:
     output:
         report=report(f"{RESULTS}/report.html", category="Study"),
         headline=f"{RESULTS}/headline.txt",
-    params:
-        step=step("report", page_settings),
-        files=files(results_context),
     log:
-        LOGS + "/report.log",
+        log_of("report"),
     benchmark:
-        BENCHMARKS + "/report.tsv"
+        benchmark_of("report")
     conda:
         "../envs/analysis.yaml"
     threads: threads_of("light")
     resources:
         mem_mb=memory_of("light"),
         runtime=minutes_of("light"),
+    params:
+        step=step("report", page_settings),
+        files=files(results_context),
     shell:
         RUN_STEP
 

@@ -181,7 +181,9 @@ def test_a_damaged_cache_costs_only_time(cli):
     assert "could not be used" not in cli(f"{PREDICT} --inputs x.npy").err
 
 
-def test_a_photo_is_decoded_once_for_the_models_the_embedding_the_page_and_the_checks(cli, monkeypatch):
+def test_a_photo_is_decoded_once_for_the_models_the_embedding_the_page_and_the_checks(
+    cli, monkeypatch
+):
     decoded, decode = [], images.decode
     monkeypatch.setattr(
         images, "decode", lambda path, side: decoded.append(path) or decode(path, side)
