@@ -15,6 +15,7 @@ include: "rules/own_subjects.smk"
 include: "rules/rankings.smk"
 include: "rules/results.smk"
 include: "rules/coverage.smk"
+include: "rules/hooks.smk"
 
 
 rule all:

@@ -4,13 +4,6 @@
 include: "helpers/data.smk"
 
 
-onstart:
-    with stopping_plainly():
-        downloads = [job for job in workflow.dag.needrun_jobs() if job.rule.name == "download"]
-        for dataset in sorted({job.wildcards.dataset for job in downloads}):
-            require_obtainable(dataset, SETTINGS)
-
-
 rule download:
     output:
         file=Path(SETTINGS["download_dir"], "{dataset}", "{file,[^/]+}"),

@@ -85,9 +85,3 @@ rule write_report:
 
 
 STUDY_RESULTS = [*rules.write_report.output, *(tables_of(group_name) for group_name in TABLES)]
-
-
-onsuccess:
-    if any(job.rule.name == "write_report" for job in workflow.dag.jobs):
-        print(f"\n{Path(rules.write_report.output.headline).read_text(encoding='utf-8')}")
-        print(f"Report: {Path(rules.write_report.output.report).resolve()}")

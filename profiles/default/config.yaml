@@ -9,3 +9,4 @@ rerun-incomplete: true
 show-failed-logs: true
 # Jobs are many and short: solving for the best next ones would take longer than they do.
 scheduler: greedy
+scheduler-subsample: 32
