@@ -144,6 +144,16 @@ def test_a_settings_file_sets_each_model_and_finds_files_beside_it(tmp_path):
     assert read_settings(tmp_path / "p.yaml", "compressed") == {"pixels": (-128, 127), **shared}
 
 
+def test_a_later_range_replaces_the_whole_preset_but_not_a_mean_given_by_itself():
+    both = [{"pixels": "imagenet"}, {"compressed": {"pixels": "0-255"}}]
+    assert read_settings(both, "compressed") == {"pixels": (0, 255)}
+    assert read_settings(both, "original")["mean"] == (0.485, 0.456, 0.406)
+    own_mean = read_settings([{"std": 2}, "imagenet", {"mean": 0.5}], "original")
+    assert own_mean == {"pixels": (0, 1), "mean": (0.5,), "std": (0.229, 0.224, 0.225)}
+    ranged = [{"mean": 0.5}, {"compressed": {"pixels": "0-1"}}]
+    assert read_settings(ranged, "compressed") == {"pixels": (0, 1), "mean": (0.5,)}
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -21,6 +21,7 @@ IMAGENET: dict[str, Any] = {
     "std": (0.229, 0.224, 0.225),
 }
 
+_PRESET = "imagenet"
 _NUMBER = r"[-+]?\d*\.?\d+(?:e[-+]?\d+)?"
 _RANGE = re.compile(rf"({_NUMBER})\s*(?:-|–|\.\.|:|,|to)\s*({_NUMBER})")
 
@@ -56,12 +57,20 @@ def read_settings(source: Any, role: str) -> dict[str, Any]:
 
     `source` is a mapping, a file, 'imagenet', or a list of these in which the later ones win.
     """
+    settings = {key: value for key, value in _merged(source, role).items() if value is not None}
+    if settings.get("pixels") != _PRESET:
+        return settings
+    return IMAGENET | {key: value for key, value in settings.items() if key != "pixels"}
+
+
+def _merged(source: Any, role: str) -> dict[str, Any]:
+    """The preset is still a name here, so that a later range replaces its mean and std too."""
     if source is None:
         return {}
     if isinstance(source, list):
-        return {key: value for part in source for key, value in read_settings(part, role).items()}
-    if isinstance(source, str) and source.lower() == "imagenet":
-        return dict(IMAGENET)
+        return {key: value for part in source for key, value in _merged(part, role).items()}
+    if isinstance(source, str) and source.lower() == _PRESET:
+        return _checked({"pixels": _PRESET}, role, None)
     if is_path(source):
         return _checked(_read_yaml(Path(source)), role, Path(source))
     return _checked(source, role, None)
@@ -94,8 +103,8 @@ def _checked(given: Any, role: str, file: Path | None) -> dict[str, Any]:
         raise FaultfirstError(f"{where}Give the preprocessing as settings, such as pixels: 0-1.")
     settings: dict[str, Any] = {}
     by_key = {str(key).strip().lower(): value for key, value in given.items() if value is not None}
-    if str(by_key.get("pixels")).lower() == "imagenet":
-        settings |= IMAGENET
+    if str(by_key.get("pixels")).lower() == _PRESET:
+        settings |= {"pixels": _PRESET, "mean": None, "std": None}
         del by_key["pixels"]
     for key, value in by_key.items():
         if key in _PARSERS:
@@ -106,7 +115,7 @@ def _checked(given: Any, role: str, file: Path | None) -> dict[str, Any]:
     own = by_key.get(role)
     if isinstance(own, Mapping):
         return settings | _checked(own, role, file)
-    return settings | read_settings(own or None, role)
+    return settings | _merged(own or None, role)
 
 
 def _parsed(key: str, value: Any, where: str) -> Any:
