@@ -45,6 +45,40 @@ def test_arrays_and_folders_in_either_layout_give_the_models_probabilities(cli):
             np.testing.assert_allclose(np.load("q.npy"), EXPECTED, atol=1e-5)
 
 
+def test_flattened_images_get_every_setting_and_the_same_checks(cli):
+    np.save("flat", IMAGES.reshape(300, -1))
+    said = cli("predict m.onnx --inputs flat.npy --pixels imagenet --channels bgr --out q.npy")
+    assert "read as an image of 8x8x3" in said.err
+    pixels = (IMAGES[..., ::-1] / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    expected = softmax(toys.colour_logits(pixels), axis=1)
+    np.testing.assert_allclose(np.load("q.npy"), expected, atol=1e-4)
+    np.save("y", 2 - LABELS)
+    assert "Try --channels bgr" in cli(f"{PREDICT} --inputs flat.npy --labels y.npy").err
+
+
+@pytest.mark.parametrize("pictures", [IMAGES[:5, :, :, 0], IMAGES[:5]])
+def test_a_model_of_flat_rows_reads_a_folder_in_grey_or_in_colour(pictures):
+    rows = pictures.reshape(5, -1) / 255
+    model = Model(
+        source="flat",
+        runtime="NumPy",
+        input_kind="features",
+        input_shape=rows.shape[1:],
+        forward=lambda batch: batch.reshape(len(batch), -1)[:, -4:] - 1,
+    )
+    toys.save_images("photos", pictures)
+    predictions = faultfirst.predict(model, "photos", pixels="0-1")
+    np.testing.assert_allclose(predictions, softmax(rows[:, -4:], axis=1), atol=1e-6)
+
+
+def test_a_setting_that_cannot_apply_to_plain_numbers_is_not_passed_over():
+    rows = np.linspace(-900, 900, 20).reshape(10, 2)
+    (warning,) = faultfirst.predict(lambda x: x, rows, pixels="0-1").warnings
+    assert "--pixels is not applied" in warning
+    with pytest.raises(FaultfirstError, match="The mean has 3 values"):
+        faultfirst.predict(lambda x: x, rows, pixels="imagenet")
+
+
 def test_each_model_has_its_own_layout_and_preprocessing(cli):
     toys.save_colour_model("wide.onnx", channels_first=True, gain=10)
     cli(f"{RANK} --inputs x.npy --original wide.onnx --original-pixels -1..1")

@@ -92,13 +92,17 @@ class ImagePreparer:
         values = in_range(images, self.stored, settings.pixels)
         if settings.channels == "bgr" and values.shape[3] == 3:
             values = values[..., ::-1]
-        for name, numbers in (("mean", settings.mean), ("std", settings.std)):
-            if numbers and len(numbers) not in (1, values.shape[3]):
-                raise FaultfirstError(
-                    f"The {name} has {len(numbers)} values, but the images for {self.model_name} "
-                    f"have {values.shape[3]} channel(s). Give one value, or one for each channel."
-                )
+        check_channels(settings, values.shape[3], self.model_name)
         return standardised(values, settings)
+
+
+def check_channels(settings: Preprocessing, channels: int, model_name: str) -> None:
+    for name, numbers in (("mean", settings.mean), ("std", settings.std)):
+        if numbers and len(numbers) not in (1, channels):
+            raise FaultfirstError(
+                f"The {name} has {len(numbers)} values, but the inputs for {model_name} have "
+                f"{channels:,} channel(s). Give one value, or one for each channel."
+            )
 
 
 def in_range(values: Array, stored: Range | None, wanted: Range | None) -> Floats:

@@ -1,6 +1,7 @@
 """A user's model together with its preprocessing, fed from any kind of inputs."""
 
 import hashlib
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -16,7 +17,13 @@ from faultfirst.inputs.base import Inputs, Items, Range
 from faultfirst.inputs.files import is_path
 from faultfirst.inputs.limits import check_classes
 from faultfirst.inputs.matrices import Matrix
-from faultfirst.inputs.pixels import ImagePreparer, in_range, run_by_shape, standardised
+from faultfirst.inputs.pixels import (
+    ImagePreparer,
+    check_channels,
+    in_range,
+    run_by_shape,
+    standardised,
+)
 from faultfirst.inputs.preprocessing import Preprocessing, with_declared
 from faultfirst.inputs.tokens import load_tokenizer, tokenizer_file
 from faultfirst.runtimes.loading import load_model
@@ -71,6 +78,8 @@ class Classifier:
 
     def prepare(self, items: Items) -> Items:
         """Images or numbers, as the model is given them."""
+        if self.unflattened_shape:
+            items = np.reshape(items, (len(items), *self.unflattened_shape))
         if self.preparer:
             return self.preparer(items)
         values = np.asarray(items)
@@ -78,11 +87,22 @@ class Classifier:
             return self._token_ids(values)
         if self.settings.pixels is None and self.inputs.kind == "numbers":
             return values
+        check_channels(self.settings, values.shape[-1] if values.ndim > 1 else 1, self.model.source)
         return standardised(in_range(values, self.stored, self.settings.pixels), self.settings)
 
     @property
     def takes_pixels(self) -> bool:
+        if self.inputs.kind == "numbers":
+            return bool(self.unflattened_shape)
         return self.inputs.kind == "images" and self.model.input_kind not in ("tokens", "text")
+
+    @cached_property
+    def unflattened_shape(self) -> tuple[int, ...] | None:
+        """The model's image shape, where each input is a flat row of just as many values."""
+        if self.model.input_kind != "image" or not isinstance(self.inputs, ArrayInputs):
+            return None
+        sides = tuple(side for side in self.model.input_shape or () if side)
+        return sides if len(sides) > 1 and self.inputs.item_shape == (math.prod(sides),) else None
 
     @property
     def stored(self) -> Range | None:
@@ -96,7 +116,7 @@ class Classifier:
             return None
         size, channels = None, None if isinstance(self.inputs, ArrayInputs) else 3
         if self.model.input_kind == "image":
-            if self.inputs.kind != "images":
+            if not self.takes_pixels:
                 return None
             height, width, known_channels = shape if shape and len(shape) == 3 else [None] * 3
             size, channels = (
@@ -109,6 +129,8 @@ class Classifier:
                 return None  # A function, or a model of flat rows, gets the array's own layout.
         elif shape and len(shape) == 1 and isinstance(settings.resize, tuple):
             channels = 1 if shape[0] == settings.resize[0] * settings.resize[1] else 3
+        elif shape and len(shape) == 1 and shape[0] and math.isqrt(shape[0]) ** 2 == shape[0]:
+            channels = 1  # Three times a square is never one.
         return ImagePreparer(settings, self.stored, size, channels, self.model.source)
 
     def _runner(self) -> Callable[[Items], Floats]:
@@ -119,14 +141,7 @@ class Classifier:
             raise FaultfirstError(
                 f"{model.source} takes text, but {self.inputs.source} holds images. Check both."
             )
-        return lambda items: run_by_shape(self._run_unflattened, self.prepare(items))
-
-    def _run_unflattened(self, batch: Array) -> Floats:
-        shape = self.model.input_shape
-        sides = [side for side in shape or () if side]
-        if self.model.input_kind == "image" and batch.shape[1:] == (np.prod(sides),):
-            batch = batch.reshape(len(batch), *sides)
-        return self.model.run(batch)
+        return lambda items: run_by_shape(model.run, self.prepare(items))
 
     def _text_runner(self) -> Callable[[Any], Floats]:
         model, settings = self.model, self.settings

@@ -24,6 +24,8 @@ def check_feed(classifier: Classifier, remarks: Remarks) -> None:
         _remark_on_size(classifier, remarks)
         if classifier.model.input_range:
             _check_quantized_range(classifier, classifier.model.input_range, remarks)
+    elif classifier.inputs.kind == "numbers" and classifier.settings.pixels:
+        _remark_on_range(classifier, remarks)
 
 
 def _remark_on_range(classifier: Classifier, remarks: Remarks) -> None:
@@ -43,6 +45,12 @@ def _remark_on_range(classifier: Classifier, remarks: Remarks) -> None:
 
 
 def _remark_on_size(classifier: Classifier, remarks: Remarks) -> None:
+    if shape := classifier.unflattened_shape:
+        remarks.note(
+            f"Each row of {classifier.inputs.source} is read as an image of "
+            f"{'x'.join(map(str, shape))}, pixel by pixel, with a pixel's channels side by side."
+        )
+        return
     size = classifier.preparer and classifier.preparer.size
     if not size or classifier.settings.resize or classifier.settings.crop:
         return
