@@ -42,6 +42,10 @@ def read(tmp_path):
         CLEAN.encode("utf-16-le"),
         CLEAN.replace("\n", "\r"),
         "My labels, round 1\n\n" + CLEAN.replace("\n", "\r\n\r\n") + ",\n,\n",
+        "Labels\n" + CLEAN,
+        "Labels;\n;\n" + CLEAN.replace(",", ";"),
+        "Category,animals\n" + CLEAN,
+        CLEAN.replace("id,label", "Image name,label"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("id,label", "ID ,Label").replace("Ankle boot", "ANKLE_BOOT"),
         "label,who,id\nbird,a,007\ncat,b,day 1/café.JPG\nAnkle boot,,12\ndog,,NA",
@@ -53,6 +57,19 @@ def read(tmp_path):
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(read, content):
     assert read(content) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "rows", ["photo_id,label\n2,0\n0,1\n1,2", "x,label\nc.jpg,0\na.jpg,1\nb.jpg,2"]
+)
+def test_ids_under_an_unknown_name_are_not_passed_over_in_silence(read, rows):
+    with pytest.warns(UserWarning, match="taken in order.*If the column '(photo_id|x)' holds"):
+        assert read(rows, ids=Ids.numbered(3)) == [0, 1, 2]
+
+
+def test_a_long_number_is_no_class(read):
+    with pytest.raises(FaultfirstError, match="row 2: '00000000020' is not a class"):
+        read("id,label\n12,00000000020\n")
 
 
 def test_a_windows_encoding_is_read_with_a_warning(read):

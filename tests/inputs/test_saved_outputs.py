@@ -78,6 +78,26 @@ def test_a_rare_class_stays_whatever_its_name_and_despite_a_broken_cell(read):
         read(table.replace("target", "fox").replace("0.25,0.5", "0.25,50"))
 
 
+def test_a_first_row_of_0_and_1_is_an_answer_unless_pandas_wrote_it(read):
+    rows = [[0, 1], [1, 0], [0.25, 0.75]]
+    assert read("0,1\n1,0\n0.25,0.75\n").values.tolist() == rows
+    for index in (True, False):
+        assert read(pd.DataFrame(rows).to_csv(index=index)).values.tolist() == rows
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_column_that_may_hold_ids_is_used_or_pointed_out(read):
+    assert read(NAMED.replace("id,", "sample_id,")).ids.names == ["007", "b", "c", "d"]
+    with pytest.warns(UserWarning, match="If the column 'photo_id' holds the ids"):
+        assert read(NAMED.replace("id,", "photo_id,")).ids is None
+    assert read("device_id,p0,p1\n" + "7,0.5,0.5\n" * 4).ids is None
+
+
+def test_a_frame_and_its_file_agree_on_the_column_of_ids(read):
+    frame = pd.DataFrame({"path": ["x", "y"], "id": ["a", "b"], "p0": [1.0, 0], "p1": [0, 1.0]})
+    assert read_outputs(frame).ids.names == read(frame.to_csv(index=False)).ids.names == ["a", "b"]
+
+
 def test_quantized_outputs_are_renormalised():
     outputs = read_outputs(np.array([[251, 1, 1, 1, 1]]) / 256)
     np.testing.assert_allclose(outputs.values, np.array([[251, 1, 1, 1, 1]]) / 255, rtol=1e-6)

@@ -35,7 +35,7 @@ class Classes:
             if key in index_of:
                 return None if index_of[key] == _AMBIGUOUS else index_of[key]
         number = _plain(label)
-        if number.isdecimal() and not self._named_by_numbers and int(number[:10]) < self.count:
+        if _NUMBER.fullmatch(number) and not self._named_by_numbers and int(number) < self.count:
             return int(number)
         return None
 

@@ -87,6 +87,7 @@ def _from_numpy_file(file: NumpyFile, key: str | None) -> Matrix:
 
 def _from_frame(frame: Any, name: str, choose: ColumnChoice) -> Matrix:
     id_keys = [key for key in frame.columns if column_key(str(key)) in ID_COLUMNS]
+    id_keys.sort(key=lambda key: ID_COLUMNS.index(column_key(str(key))))
     index = frame[id_keys[0]] if id_keys else frame.index
     is_plain = not id_keys and list(index) == list(range(len(frame)))
     ids = None if is_plain else Ids.named([str(value) for value in index], name)

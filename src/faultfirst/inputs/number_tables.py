@@ -108,7 +108,7 @@ def _find_table(file: DelimitedFile) -> tuple[Table, int | None]:
         for (number, cells), count in zip(head, filled, strict=True)
         if count >= usual or not cells[0].strip() or _is_number(cells[0])
     )
-    if _is_header(cells, head[-1][1]):
+    if _is_header(cells, [cell for row, later in head if row > number for cell in later]):
         table = file.table(separator, cells, after=number)
         return table, table.id_column()
     table = file.table(separator, [""] * len(cells), after=number - 1)
@@ -121,7 +121,10 @@ def _is_header(cells: list[str], later_cells: list[str]) -> bool:
     if not numbers:
         return True
     counts_up = numbers == [str(index) for index in range(len(numbers))]
-    return counts_up and (len(numbers) > 2 or any("." in cell for cell in later_cells))
+    # 0,1 is also a sure answer of two classes. Unlike a device, pandas writes that as 0.0,1.0.
+    is_from_device = len(cells) == 2 and any(cell.strip() in ("0", "1") for cell in later_cells)
+    has_fractions = any("." in cell for cell in later_cells)
+    return counts_up and (len(numbers) > 2 or (has_fractions and not is_from_device))
 
 
 def _is_number(cell: str) -> bool:

@@ -3,6 +3,7 @@
 import csv
 import re
 import unicodedata
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -11,14 +12,20 @@ from typing import Any
 
 from faultfirst.errors import FaultfirstError
 from faultfirst.inputs.files import JSON_SUFFIXES, read_json, text_encoding
+from faultfirst.inputs.remarks import quoted
 
 Row = tuple[int, list[str]]  # The row's number as an editor shows it, and its cells.
 
-ID_COLUMNS = ("input_id", "id", "image_id", "filename", "file_name", "file", "path", "image")
-ROW_NUMBER_COLUMNS = ("index", "row", "unnamed_0")
+ID_COLUMNS = (
+    *("input_id", "id", "image_id", "filename", "file_name", "file", "path", "image"),
+    *("sample_id", "image_name", "image_path", "file_path", "filepath"),
+)
+ROW_NUMBER_COLUMNS = ("index", "idx", "row", "unnamed_0")
 
 _SEPARATORS = ("\t", ";", ",", "|")
 _HEAD_ROWS = 60
+_NAMED_LIKE_IDS = re.compile(r"(?:.*_)?(?:id|uuid|name|path)")
+_FILE_NAME = re.compile(r".+\.(?:jpe?g|png|hei[cf]|webp|tiff?|bmp|gif|txt)", re.IGNORECASE)
 _MAX_CELL_CHARACTERS = 2**24
 
 
@@ -41,7 +48,24 @@ class Table:
     def id_column(self) -> int | None:
         found = self.find(*ID_COLUMNS, *ROW_NUMBER_COLUMNS)
         is_pandas_index = len(self.header) > 1 and not self.header[0] and all(self.header[1:])
+        if found is None and not is_pandas_index:
+            self._warn_of_unread_ids()
         return 0 if found is None and is_pandas_index else found
+
+    def _warn_of_unread_ids(self) -> None:
+        """Taking such rows in order could pair each with the wrong input, unnoticed."""
+        head = [cells for _, cells in islice(self.rows(), _HEAD_ROWS)]
+        for name, cells in zip(self.header, zip(*head, strict=True), strict=False):
+            is_like_ids = _NAMED_LIKE_IDS.fullmatch(column_key(name)) or all(
+                map(_FILE_NAME.fullmatch, cells)
+            )
+            if name and is_like_ids and len(set(cells)) == len(cells) > 2:
+                warnings.warn(
+                    f"{self.source} has no column 'id', so its rows are taken in order, numbered "
+                    f"from 0. If the column {quoted(name)} holds the ids, call it 'id'.",
+                    stacklevel=2,
+                )
+                return
 
 
 class DelimitedFile:
@@ -56,16 +80,20 @@ class DelimitedFile:
         return list(islice(self._rows(separator, strict=False), _HEAD_ROWS))
 
     def with_header(self, is_header: Callable[[list[str]], bool]) -> Table | None:
-        """The table under the first row that passes for its header, whatever the separator."""
+        """The table under the first row that passes for its header, whatever the separator.
+
+        A row that also names the ids wins, since a title such as "Labels" passes as well.
+        """
         found = []
         for separator in _SEPARATORS:
             for number, cells in self.head(separator):
-                if is_header([column_key(cell) for cell in cells]):
-                    found.append((number, -len(cells), separator != ",", separator, cells))
-                    break
+                if is_header(keys := [column_key(cell) for cell in cells]):
+                    lacks_ids = not has_any(keys, ID_COLUMNS)
+                    preference = (lacks_ids, number, -len(cells), separator != ",")
+                    found.append((preference, number, separator, cells))
         if not found:
             return None
-        number, _, _, separator, cells = min(found)
+        _, number, separator, cells = min(found)
         return self.table(separator, cells, after=number)
 
     def likeliest_separator(self) -> str:
@@ -77,10 +105,10 @@ class DelimitedFile:
 
     def table(self, separator: str, header: Sequence[str], *, after: int) -> Table:
         names = [cell.strip() for cell in header]
-        quoted = separator != "\t" or self._quotes_pair_up(separator)
+        has_quotes = separator != "\t" or self._quotes_pair_up(separator)
 
         def rows() -> Iterator[Row]:
-            for number, cells in self._rows(separator, quoted=quoted):
+            for number, cells in self._rows(separator, has_quotes=has_quotes):
                 if number > after:
                     is_regular = len(cells) == len(names)
                     yield number, cells if is_regular else self._fitted(number, cells, len(names))
@@ -104,14 +132,16 @@ class DelimitedFile:
             return False
         return True
 
-    def _rows(self, separator: str, *, strict: bool = True, quoted: bool = True) -> Iterator[Row]:
+    def _rows(
+        self, separator: str, *, strict: bool = True, has_quotes: bool = True
+    ) -> Iterator[Row]:
         with self.path.open(encoding=self._encoding, errors="replace") as file:
             reader = csv.reader(
                 file,
                 delimiter=separator,
                 skipinitialspace=True,
                 strict=strict,
-                quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+                quoting=csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE,
             )
             number = 1
             try:
