@@ -169,6 +169,19 @@ def test_a_background_class_is_aligned_by_name_or_refused_with_both_counts(cli):
     assert [int(predicted[str(row)]) for row in ROWS] == [4, *Q.argmax(axis=1)[1:]]
 
 
+def test_class_names_that_leave_out_a_class_draw_a_warning(cli):
+    write_log("q.csv", ROWS, Q, ROWS)
+    line = "rank --compressed q.csv --method deepgini --out out --classes"
+    assert "WARNING: The given class names lack 'c' of q.csv" in cli(f"{line} a,b,d").err
+    assert "WARNING" not in cli(f"{line} d,c,b,a").err
+
+
+def test_ids_that_lie_unused_beside_an_array_are_pointed_out(cli):
+    write_rows("q.ids.csv", ["id", "row"], ([f"{row}.jpg", row] for row in ROWS))
+    assert "For those in q.ids.csv, also give --inputs" in cli(GINI).err
+    assert sorted(map(int, column("out/ranking.csv", "id"))) == ROWS.tolist()
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

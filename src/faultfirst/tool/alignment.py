@@ -1,5 +1,6 @@
 """Give both models' probabilities the same classes in the same order."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,6 +17,12 @@ def with_given_names(answers: Matrix, given: tuple[str, ...] | None) -> Matrix:
     if given is None:
         return answers
     if answers.columns and _keys(given) <= _keys(answers.columns):
+        if dropped := sorted(_keys(answers.columns) - _keys(given)):
+            warnings.warn(
+                f"The given class names lack {some_of(dropped)} of {answers.source}. Those scores "
+                "are dropped, so such an answer goes to the next likeliest class.",
+                stacklevel=2,
+            )
         return _aligned(answers, given, "the given class names")
     if len(given) != answers.values.shape[1]:
         raise FaultfirstError(

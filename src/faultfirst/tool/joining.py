@@ -38,6 +38,8 @@ def join(
     matrices = {**outputs, **extras}
     if inputs is None:
         ids, source = _common_ids(list(matrices.values()))
+        if ids.names is None and (listed := _id_list_of(source)):
+            remarks.note(f"The ids are row numbers. For those in {listed}, also give --inputs.")
     else:
         ids, source = inputs.ids, inputs.source
         matrices = {name: _with_listed_ids(matrix, ids) for name, matrix in matrices.items()}
@@ -69,11 +71,15 @@ def _id_list_path(array_path: Path) -> Path:
     return array_path.with_suffix(".ids.csv")
 
 
+def _id_list_of(source: str) -> Path | None:
+    is_listed = source.lower().endswith(".npy") and _id_list_path(Path(source)).is_file()
+    return _id_list_path(Path(source)) if is_listed else None
+
+
 def _with_listed_ids(matrix: Matrix, ids: Ids) -> Matrix:
-    if matrix.ids is not None or ids.names is None or not matrix.source.lower().endswith(".npy"):
+    if matrix.ids is not None or ids.names is None or not (path := _id_list_of(matrix.source)):
         return matrix
-    path = _id_list_path(Path(matrix.source))
-    listed = read_matrix(path).ids if path.is_file() else None
+    listed = read_matrix(path).ids
     return replace(matrix, ids=listed) if listed and len(listed) == len(matrix.values) else matrix
 
 
