@@ -39,6 +39,7 @@ class _Formatter(logging.Formatter):
 def main(argv: Sequence[str] | None = None) -> int:
     words = _with_negative_values_attached(sys.argv[1:] if argv is None else argv)
     arguments = _parser(chosen=words[0] if words else None).parse_args(words)
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # Its start-up notes read like our errors.
     try:
         with _talking_on_stderr():
             return arguments.run(arguments)

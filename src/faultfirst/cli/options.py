@@ -82,7 +82,7 @@ def add_preprocessing_arguments(parser: argparse.ArgumentParser, *, per_model: b
 def add_running_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("running")
     group.add_argument(
-        "--cache", metavar="DIR", help="where results are kept (default: ~/.cache/faultfirst)"
+        "--cache", metavar="DIR", help="for results (default: ~/.cache/faultfirst/results)"
     )
     group.add_argument("--no-cache", action="store_true", help="neither use nor keep results")
     group.add_argument("--threads", metavar="N", type=positive, help="default: all cores, up to 8")

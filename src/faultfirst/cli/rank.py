@@ -15,7 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         default="auto",
         type=str.lower,
-        help="auto (default), pricod, deepgini, vanillasm, pcs, entropy, ats, nns, datis, random",
+        help="auto (default), second_opinion, pricod, deepgini, vanillasm, pcs, entropy, ats, nns, "
+        "datis or random",
     )
     group.add_argument(
         "--target",
