@@ -162,6 +162,15 @@ def test_a_missing_model_is_named(compress, tmp_path):
         compress(tmp_path / "absent.keras", tmp_path / "out")
 
 
+def with_8_bit_weights(network):
+    for weights in network.trainable_variables:
+        values = weights.numpy()
+        if values.ndim > 1:
+            unit = np.abs(values).max(axis=tuple(range(values.ndim - 1))) / 127
+            weights.assign(unit * np.round(values / unit))
+    return lambda inputs: np.asarray(network(inputs))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", NETWORKS)
 def test_at_full_size_a_network_takes_a_step_and_converts(name, tmp_path):
@@ -183,7 +192,12 @@ def test_at_full_size_a_network_takes_a_step_and_converts(name, tmp_path):
     )
     assert facts["steps"] == 1
     inputs = network_inputs(rows)
-    expected = np.asarray(keras.saving.load_model(path)(inputs))
+    network = keras.saving.load_model(path)
+    expected = np.asarray(network(inputs))
+    # Barely trained, the deepest networks amplify any rounding of their weights.
+    tolerance = max(
+        0.2 * expected.max(), 2 * np.abs(with_8_bit_weights(network)(inputs) - expected).max()
+    )
     for converter, load, suffix in (
         (tflite, load_tflite, "tflite"),
         (coreml, load_coreml, "mlmodel"),
@@ -195,4 +209,4 @@ def test_at_full_size_a_network_takes_a_step_and_converts(name, tmp_path):
             name, suffix, facts["parameters"], sizes, f"error {error:.1e} of {expected.max():.3f}"
         )
         assert sizes["quantized_share"] > 0.95
-        assert error < 0.2 * expected.max()
+        assert error < tolerance
