@@ -194,9 +194,9 @@ def test_at_full_size_a_network_takes_a_step_and_converts(name, tmp_path):
     inputs = network_inputs(rows)
     network = keras.saving.load_model(path)
     expected = np.asarray(network(inputs))
-    # Barely trained, the deepest networks amplify any rounding of their weights.
+    # Barely trained, the deepest networks amplify any rounding. CoreML also rounds biases.
     tolerance = max(
-        0.2 * expected.max(), 2 * np.abs(with_8_bit_weights(network)(inputs) - expected).max()
+        0.2 * expected.max(), 4 * np.abs(with_8_bit_weights(network)(inputs) - expected).max()
     )
     for converter, load, suffix in (
         (tflite, load_tflite, "tflite"),
