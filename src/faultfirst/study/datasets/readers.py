@@ -162,7 +162,7 @@ def _leaves(names: list[str], read: Callable[[str], bytes]) -> Dataset:
     images = np.empty((len(photos), _PLANT_SIDE, _PLANT_SIDE, 3), np.uint8)
     for row, photo in enumerate(photos):
         with Image.open(io.BytesIO(read(str(photo)))) as picture:
-            images[row] = picture.convert("RGB").resize((_PLANT_SIDE, _PLANT_SIDE))
+            images[row] = np.asarray(picture.convert("RGB").resize((_PLANT_SIDE, _PLANT_SIDE)))
     return Dataset(images, labels, classes.tolist(), np.zeros(len(labels), bool))
 
 
