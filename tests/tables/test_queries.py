@@ -9,7 +9,7 @@ from faultfirst import FaultfirstError
 from faultfirst.study.tables.build import QUERY_OF, build_table
 from faultfirst.study.tables.catalogue import TABLES
 from faultfirst.study.tables.published import Published
-from faultfirst.study.tables.results import Results
+from faultfirst.study.tables.results import Results, naming
 from faultfirst.study.tables.statistics import over_networks, paired_t_test
 
 LENET1 = ("fashion", "lenet1", "tflite")
@@ -192,3 +192,11 @@ def test_a_folder_that_is_not_ours_is_refused(tidy, tmp_path):
         Results(tmp_path)
     with pytest.raises(FaultfirstError, match="format version 2"):
         saved(tmp_path, tidy, format_version=2)
+
+
+def test_a_caption_counts_the_names_that_it_has_no_room_for():
+    names = list("abcdefghijklmn")
+    assert naming("Left out", names[:2]) == ["Left out: a, b."]
+    assert naming("Left out", names) == [
+        "Left out: a, b, c, d, e, f, g, h, i, j, k, l, and 2 more."
+    ]

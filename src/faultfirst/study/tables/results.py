@@ -22,6 +22,7 @@ _TEXT_COLUMNS = {
     *("subject", "dataset", "network", "format", "perturbation", "kind", "role", "runtime"),
     *("ranker", "labels", "metric", "stage", "feature", "group"),
 }
+_MOST_NAMES = 12  # in one sentence of a caption
 
 
 @dataclass(frozen=True)
@@ -132,4 +133,6 @@ def strict_mean(rows: pd.DataFrame, by: Sequence[str], columns: Sequence[str]) -
 
 def naming(lead: str, names: Sequence[str] | pd.Series) -> list[str]:
     """One sentence that lists `names`, or none if there are none."""
-    return [f"{lead}: {', '.join(names)}."] if len(names) else []
+    listed = list(names)
+    rest = f", and {len(listed) - _MOST_NAMES} more" if len(listed) > _MOST_NAMES else ""
+    return [f"{lead}: {', '.join(listed[:_MOST_NAMES])}{rest}."] if listed else []
