@@ -1,12 +1,11 @@
 import time
-from pathlib import Path
 from typing import Any
 
 from faultfirst.arrays import Array
 from faultfirst.coverage.embedding import as_points
 from faultfirst.coverage.trust import Sample
 from faultfirst.report.page import png_data_uri
-from faultfirst.storage import read_json
+from faultfirst.storage import facts_of
 from faultfirst.study.coverage.compression import changes_by_class, largest_opened
 from faultfirst.study.coverage.usefulness import choose_by_holes, compare_choices
 from scripts.job import Job
@@ -35,7 +34,7 @@ def main(job: Job) -> None:
     job.write_facts(
         **job.settings["names"],
         data=_data_used(job.settings["title"], len(points), job.settings["full_rows"]),
-        runtime=read_json(Path(job.input["compressed"]).with_suffix(".json"))["runtime"],
+        runtime=facts_of(job.input["compressed"])["runtime"],
         class_names=dataset["class_names"],
         accuracy=float((pool.probabilities.argmax(axis=1) == labels).mean()),
         changes=changes,

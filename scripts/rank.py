@@ -1,11 +1,10 @@
 import sys
 from importlib import import_module
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
-from faultfirst.storage import read_json, write_array
+from faultfirst.storage import facts_of, write_array
 from faultfirst.study.ranking_runs import label_draws, run_ranker
 from scripts.evidence import read_evidence
 from scripts.job import Job, load_function
@@ -44,4 +43,4 @@ def _import_lightgbm_alone() -> None:
 
 def _feature_seconds(job: Job) -> float:
     paths = [*job.input.get("deviation", []), *job.input.get("embeddings", [])]
-    return sum(read_json(Path(path).with_suffix(".json"))["seconds"] for path in paths)
+    return sum(facts_of(path)["seconds"] for path in paths)

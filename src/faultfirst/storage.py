@@ -53,3 +53,8 @@ def write_array(path: str | Path, array: Array) -> None:
 def read_array(path: str | Path) -> Array:
     """Map one of our own `.npy` files into memory, read-only."""
     return np.load(path, mmap_mode="r", allow_pickle=False)
+
+
+def facts_of(array_path: str | Path) -> dict[str, Any]:
+    """The JSON file beside an array, which tells how it was made."""
+    return read_json(Path(array_path).with_suffix(".json"))

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from faultfirst.arrays import Array, Bools, Ints
 from faultfirst.metrics import best_apfd
-from faultfirst.storage import read_array, read_json
+from faultfirst.storage import facts_of, read_array, read_json
 from faultfirst.study.changed_rows import overlay
 
 SUMMARY_COLUMNS = (
@@ -90,7 +89,3 @@ class Outcome:
         if not changed:
             return natural
         return overlay(natural, changed[0], read_array(self.files["changed_rows"]))
-
-
-def facts_of(array_path: str) -> dict[str, Any]:
-    return read_json(Path(array_path).with_suffix(".json"))
