@@ -5,6 +5,7 @@ dependencies:
   - python=3.11
   - numpy=2.4.6
   - pytorch=2.13.0
+  - threadpoolctl=3.8.0
   - pip
   - pip:
       - huggingface-hub==2.8.0
