@@ -4,8 +4,7 @@ import numpy as np
 
 from faultfirst.arrays import Array
 from faultfirst.rankers.evidence import UNLABELLED, Evidence
-from faultfirst.storage import read_array
-from faultfirst.study.changed_rows import overlay
+from faultfirst.study.changed_rows import read_rows
 from scripts.job import Job
 
 
@@ -17,9 +16,7 @@ def read_evidence(job: Job) -> Evidence:
     first_changed = training_rows if job.settings.get("ranker_training") == "clean" else 0
 
     def rows_of(name: str) -> Array:
-        whole, *changed = map(read_array, job.input[name])
-        if changed:
-            whole = overlay(whole, changed[0], job.array("changed_rows"), from_row=first_changed)
+        whole = read_rows(job.input[name], job.input.get("changed_rows"), from_row=first_changed)
         return np.asarray(whole[first_row:])
 
     labels = np.full(training_rows + dataset["ranked_rows"] - first_row, UNLABELLED)

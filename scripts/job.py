@@ -14,6 +14,8 @@ from typing import Any
 from faultfirst.arrays import Array
 from faultfirst.errors import FaultfirstError
 from faultfirst.storage import read_array, read_json, write_json
+from faultfirst.study.usage import usage_of_this_process
+from scripts.start_up import import_leanly, limit_threads
 
 _RECORDED_PACKAGES = (
     "ai_edge_litert art coremltools gudhi imgaug keras lightgbm numpy onnxruntime pandas scipy "
@@ -50,6 +52,7 @@ class Job:
         }
         made_by = {
             "commit": os.environ.get("FAULTFIRST_COMMIT", "unknown"),
+            "code": self.code,
             "platform": f"{platform.system()} {platform.machine()}",
             "packages": {"python": platform.python_version(), **packages},
         }
@@ -74,11 +77,15 @@ def _run() -> None:
     text = sys.stdin.read().strip()
     step, end = json.JSONDecoder().raw_decode(text)
     job = Job(**step, **json.loads(text[end:]))
+    limit_threads(job.threads)
+    functions = [job.settings.get("function", ""), *job.settings.get("functions", {}).values()]
+    import_leanly([job.script, *functions])
     try:
         load_function(f"scripts.{job.script}:main")(job)
     except FaultfirstError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    print(usage_of_this_process(), file=sys.stderr)
 
 
 if __name__ == "__main__":

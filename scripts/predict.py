@@ -5,6 +5,7 @@ import numpy as np
 
 from faultfirst.runtimes.outputs import to_probabilities
 from faultfirst.storage import write_array
+from faultfirst.study.datasets.scaling import network_inputs
 from scripts.job import Job, load_function
 
 _ROWS_A_BATCH = 4096
@@ -17,7 +18,7 @@ def main(job: Job) -> None:
     outputs = []
     for start in range(0, len(inputs), _ROWS_A_BATCH):
         batch = np.array(inputs[start : start + _ROWS_A_BATCH])
-        outputs.append(model.run(batch / np.float32(255) if batch.dtype == np.uint8 else batch))
+        outputs.append(model.run(network_inputs(batch)))
         print(f"{start + len(batch):,} of {len(inputs):,} rows", file=sys.stderr)
     probabilities = to_probabilities(np.concatenate(outputs), source=job.input["model"])
     write_array(job.output["array"], probabilities)

@@ -1,6 +1,4 @@
 import sys
-from importlib import import_module
-from typing import Any, cast
 
 import numpy as np
 
@@ -9,12 +7,8 @@ from faultfirst.study.ranking_runs import label_draws, run_ranker
 from scripts.evidence import read_evidence
 from scripts.job import Job, load_function
 
-_LIGHTGBM_INTEGRATIONS = ("sklearn", "pandas", "matplotlib")
-
 
 def main(job: Job) -> None:
-    if "faultfirst.rankers.pricod:score" in job.settings["functions"].values():
-        _import_lightgbm_alone()
     evidence = read_evidence(job)
     orders, runs = [], []
     for name, address in job.settings["functions"].items():
@@ -28,17 +22,6 @@ def main(job: Job) -> None:
             runs.append({"ranker": name, "labels": labels, "draw": draw, **facts})
     write_array(job.output["array"], np.array(orders, np.int32))
     job.write_facts(runs=runs, feature_seconds=_feature_seconds(job))
-
-
-def _import_lightgbm_alone() -> None:
-    """LightGBM imports what it can integrate with. That takes 2 s, in hundreds of short jobs."""
-    hidden = [name for name in _LIGHTGBM_INTEGRATIONS if name not in sys.modules]
-    sys.modules.update(cast(Any, dict.fromkeys(hidden)))
-    try:
-        import_module("lightgbm")
-    finally:
-        for name in hidden:
-            del sys.modules[name]
 
 
 def _feature_seconds(job: Job) -> float:

@@ -7,7 +7,7 @@ from scipy import ndimage
 from faultfirst.errors import FaultfirstError
 from faultfirst.study import attacks
 from faultfirst.study.architectures.lenet import lenet1
-from faultfirst.study.backend import network_inputs
+from faultfirst.study.datasets.scaling import network_inputs
 from faultfirst.study.training import train
 
 QUICK_PATCH = {"training_rows": 64, "epochs": 5}

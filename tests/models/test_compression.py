@@ -8,9 +8,9 @@ from models.small_networks import NETWORKS, random_rows
 from faultfirst.errors import FaultfirstError
 from faultfirst.runtimes.coreml.loading import load as load_coreml
 from faultfirst.runtimes.tflite import load as load_tflite
-from faultfirst.study.backend import network_inputs
 from faultfirst.study.compression import coreml, tflite
 from faultfirst.study.compression.graph import inference_graph
+from faultfirst.study.datasets.scaling import network_inputs
 from faultfirst.study.training import train
 
 RECURRENT = ("lstm", "gru")

@@ -20,7 +20,8 @@ from art.estimators.classification import TensorFlowV2Classifier
 
 from faultfirst.arrays import Array, Images
 from faultfirst.errors import FaultfirstError
-from faultfirst.study.backend import input_spec, make_repeatable, network_inputs
+from faultfirst.study.backend import input_spec, make_repeatable
+from faultfirst.study.datasets.scaling import network_inputs
 
 BATCH = 128
 PATCH_BATCH = 32

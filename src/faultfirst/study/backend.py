@@ -1,4 +1,4 @@
-"""How the study runs its networks on TensorFlow: repeatably, and on the inputs they expect."""
+"""How the study runs its networks on TensorFlow, repeatably."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from faultfirst.arrays import Array
+from faultfirst.study.datasets.scaling import network_inputs
 
 PREDICTION_BATCH = 256
 
@@ -33,11 +34,6 @@ def device_name() -> str:
     if not gpus:
         return "CPU"
     return tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU")
-
-
-def network_inputs(rows: Array) -> Array:
-    """Stored images become float32 in [0, 1]. Token ids stay as they are."""
-    return rows.astype(np.float32) / 255 if rows.dtype == np.uint8 else np.asarray(rows)
 
 
 def input_spec(model: keras.Model, batch: int | None = None) -> tf.TensorSpec:

@@ -1,8 +1,11 @@
 """A perturbed dataset is stored as its changed rows alone, and so is all that derives from it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from faultfirst.arrays import Array, Ints
+from faultfirst.storage import read_array
 
 
 def choose_changed_rows(count: int, share: float, seed: int) -> Ints:
@@ -15,3 +18,11 @@ def overlay(natural: Array, changed: Array, rows: Ints, *, from_row: int = 0) ->
     wanted = rows >= from_row
     whole[rows[wanted]] = changed[wanted]
     return whole
+
+
+def read_rows(paths: Sequence[str], changed_rows: str | None, *, from_row: int = 0) -> Array:
+    """A subject's array, from the file of its natural rows and that of any changed ones."""
+    natural, *changed = map(read_array, paths)
+    if changed and changed_rows:
+        return overlay(natural, changed[0], read_array(changed_rows), from_row=from_row)
+    return natural

@@ -14,14 +14,9 @@ import tensorflow as tf
 from faultfirst.arrays import Array
 from faultfirst.errors import FaultfirstError, suggestion
 from faultfirst.storage import atomic_path
-from faultfirst.study.backend import (
-    device_name,
-    input_spec,
-    make_repeatable,
-    network_inputs,
-    predictor,
-)
+from faultfirst.study.backend import device_name, input_spec, make_repeatable, predictor
 from faultfirst.study.checkpoints import Checkpoint, run_identity
+from faultfirst.study.datasets.scaling import network_inputs
 
 OPTIMIZERS = {"sgd": keras.optimizers.SGD, "adam": keras.optimizers.Adam}
 CHECKPOINT_SECONDS = 300

@@ -11,8 +11,8 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 from faultfirst.arrays import Array
 from faultfirst.errors import FaultfirstError, suggestion
 from faultfirst.storage import write_bytes
-from faultfirst.study.backend import network_inputs
 from faultfirst.study.compression.graph import inference_graph, is_recurrent, load_network
+from faultfirst.study.datasets.scaling import network_inputs
 
 MODES = ("dynamic_range", "full_integer")
 CALIBRATION_ROWS = 500

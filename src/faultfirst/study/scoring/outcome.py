@@ -9,7 +9,7 @@ import numpy as np
 from faultfirst.arrays import Array, Bools, Ints
 from faultfirst.metrics import best_apfd
 from faultfirst.storage import facts_of, read_array, read_json
-from faultfirst.study.changed_rows import overlay
+from faultfirst.study.changed_rows import read_rows
 
 SUMMARY_COLUMNS = (
     "subject repeat dataset network format perturbation kind role target_accuracy runtime classes "
@@ -85,7 +85,4 @@ class Outcome:
         }
 
     def _all_rows(self, paths: Sequence[str]) -> Array:
-        natural, *changed = map(read_array, paths)
-        if not changed:
-            return natural
-        return overlay(natural, changed[0], read_array(self.files["changed_rows"]))
+        return read_rows(paths, self.files.get("changed_rows"))
