@@ -5,12 +5,32 @@ from snakemake.utils import min_version
 min_version("9.27")
 
 
+report: "rules/report.rst"
+
+
 include: "rules/common.smk"
-include: "rules/data.smk"
-include: "rules/networks.smk"
-include: "rules/perturbations.smk"
-include: "rules/predictions.smk"
-include: "rules/features.smk"
+include: "rules/helpers/placement.smk"
+include: "rules/helpers/bundles.smk"
+
+
+if BUNDLE:
+
+    include: "rules/from_bundle.smk"
+
+else:
+
+    include: "rules/data.smk"
+    include: "rules/networks.smk"
+    include: "rules/perturbations.smk"
+    include: "rules/predictions.smk"
+    include: "rules/embeddings.smk"
+    include: "rules/helpers/hand_over.smk"
+    include: "rules/mac.smk"
+    include: "rules/prefetch.smk"
+    include: "rules/export.smk"
+
+
+include: "rules/deviation.smk"
 include: "rules/own_subjects.smk"
 include: "rules/rankings.smk"
 include: "rules/results.smk"

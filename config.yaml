@@ -14,6 +14,8 @@ download_dir: data
 use_sample: false
 rows: null  # at most this many rows of each dataset; null: all
 accept_subsets: false
+bundle: null  # start from this bundle.zip, and train nothing
+mac_results: null  # take CoreML's results from this from_mac.tar
 
 datasets:
   cifar10:
@@ -197,15 +199,26 @@ coverage:
   ranker: second_opinion
   share: 0.05  # of the ranked rows may be chosen by holes
 
+# By rule, from measured runs: see docs/clusters.md. Memory and time grow with each retry.
 resources:
-  light: {threads: 1, mem_mb: 2000, minutes: 10}
-  data: {threads: 1, mem_mb: 4000, minutes: 20}
-  train: {threads: 4, mem_mb: 16000, minutes: 720}
-  compress: {threads: 1, mem_mb: 8000, minutes: 30}
-  attack: {threads: 4, mem_mb: 16000, minutes: 720}
-  predict: {threads: 1, mem_mb: 4000, minutes: 240}
-  embed: {threads: 1, mem_mb: 4000, minutes: 90}
-  rank: {threads: 1, mem_mb: 8000, minutes: 60}
+  default: {threads: 1, mem_mb: 1000, minutes: 10, gpus: 0}
+  prepare_dataset: {mem_mb: 4000, minutes: 20}
+  train: {threads: 4, mem_mb: 16000, minutes: 720, gpus: 1}
+  compress_tflite: {mem_mb: 8000, minutes: 30}
+  compress_coreml: {mem_mb: 8000, minutes: 30}
+  add_noise: {mem_mb: 4000}
+  attack: {threads: 4, mem_mb: 16000, minutes: 720, gpus: 1}
+  predict_original: {mem_mb: 4000, minutes: 240}
+  predict_tflite: {mem_mb: 2000, minutes: 60}
+  predict_coreml: {mem_mb: 2000, minutes: 60}
+  embed: {mem_mb: 3000, minutes: 90, gpus: 1}
+  own_subject: {mem_mb: 4000, minutes: 240}
+  rank: {mem_mb: 6000, minutes: 30}
+  rank_with_few_labels: {mem_mb: 3000, minutes: 20}
+  feature_importance: {mem_mb: 3000, minutes: 20}
+  coverage_subject: {mem_mb: 3000, minutes: 30}
+  score: {mem_mb: 2000}
+  prefetch: {mem_mb: 3000, minutes: 60}
 
 scales:
   paper:
@@ -238,14 +251,21 @@ scales:
     label_curves: {counts: [0, 50, 200, 1000]}  # all is 5,040
     importance: {max_bin: 31}
     resources: &small_jobs
-      light: {mem_mb: 1000}
-      data: {mem_mb: 2000}
-      train: {threads: 1, mem_mb: 3000, minutes: 30}
-      compress: {mem_mb: 2000, minutes: 10}
-      attack: {threads: 1, mem_mb: 3000, minutes: 20}
-      predict: {mem_mb: 2000, minutes: 10}
-      embed: {mem_mb: 2000, minutes: 30}
-      rank: {mem_mb: 2000, minutes: 10}
+      prepare_dataset: {mem_mb: 2000, minutes: 10}
+      train: {threads: 1, mem_mb: 2000, minutes: 20, gpus: 0}
+      compress_tflite: {mem_mb: 2000, minutes: 10}
+      compress_coreml: {mem_mb: 2000, minutes: 10}
+      add_noise: {mem_mb: 1000}
+      attack: {threads: 1, mem_mb: 2500, minutes: 10, gpus: 0}
+      predict_original: {mem_mb: 2000, minutes: 10}
+      predict_tflite: {mem_mb: 500, minutes: 5}
+      predict_coreml: {mem_mb: 500, minutes: 5}
+      embed: {mem_mb: 2000, minutes: 40, gpus: 0}
+      rank: {mem_mb: 1500, minutes: 5}
+      rank_with_few_labels: {mem_mb: 1000, minutes: 5}
+      feature_importance: {mem_mb: 1000, minutes: 5}
+      coverage_subject: {mem_mb: 1000, minutes: 5}
+      score: {mem_mb: 1000}
   quick:
     use_sample: true
     rows: 4000

@@ -12,9 +12,12 @@ ROOT = Path(workflow.basedir)
 sys.path.insert(0, str(ROOT / "src"))
 
 from faultfirst.errors import FaultfirstError
+from faultfirst.study.bundle import read_bundle
 from faultfirst.study.plan.code_digest import CodeDigests
+from faultfirst.study.plan.completeness import paths_in
 from faultfirst.study.plan.functions import find_function
 from faultfirst.study.plan.settings import resolve_settings
+from faultfirst.study.plan.sources import known_checksum
 from faultfirst.study.plan.subjects import (
     KINDS_OF_QUESTION,
     NATURAL,
@@ -39,11 +42,12 @@ def stopping_plainly():
 
 
 with stopping_plainly():
-    SETTINGS = resolve_settings(config, workflow.config_settings.overwrite_config or {})
+    BUNDLE = read_bundle(Path(str(config["bundle"]))) if config["bundle"] else None
+    SETTINGS = resolve_settings(config, workflow.config_settings.overwrite_config or {}, BUNDLE)
     SUBJECTS = {subject.name: subject for subject in all_subjects(SETTINGS)}
     SELECTED = selected_subjects(SETTINGS)
 
-RESULTS = f"results/{SETTINGS['scale']}"
+RESULTS = f"results/{SETTINGS['scale']}{'_from_bundle' if BUNDLE else ''}"
 
 
 def in_work(name):
@@ -102,20 +106,13 @@ def row_files(stem, subject, repeat, **wildcards):
     ]
 
 
+def distinct(groups):
+    """Each path once, out of groups that hold paths and lists of them."""
+    return list(dict.fromkeys(path for group in groups for path in paths_in(group)))
+
+
 def seed(*names):
     return seed_of(SETTINGS["seed"], *names)
-
-
-def threads_of(stage):
-    return SETTINGS["resources"][stage]["threads"]
-
-
-def memory_of(stage):
-    return lambda wildcards, attempt: SETTINGS["resources"][stage]["mem_mb"] * attempt
-
-
-def minutes_of(stage):
-    return lambda wildcards, attempt: SETTINGS["resources"][stage]["minutes"] * attempt
 
 
 def commit():

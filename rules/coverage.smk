@@ -13,10 +13,9 @@ rule coverage_moons:
         benchmark_of("coverage/moons")
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("light")
+    threads: threads_of("coverage_moons")
     resources:
-        mem_mb=memory_of("light"),
-        runtime=minutes_of("light"),
+        **resources_of("coverage_moons"),
     params:
         step=step("coverage_moons", moons_settings),
         files=files(),
@@ -35,10 +34,9 @@ rule coverage_subject:
         benchmark_of("coverage/subjects/{subject}")
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("rank")
+    threads: threads_of("coverage_subject")
     resources:
-        mem_mb=memory_of("rank"),
-        runtime=minutes_of("rank"),
+        **resources_of("coverage_subject"),
     params:
         step=step("coverage_subject", coverage_subject_settings),
         files=files(),
@@ -62,10 +60,9 @@ rule coverage_report:
         benchmark_of("coverage/report")
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("light")
+    threads: threads_of("coverage_report")
     resources:
-        mem_mb=memory_of("light"),
-        runtime=minutes_of("light"),
+        **resources_of("coverage_report"),
     params:
         step=step("coverage_report", coverage_report_settings),
         files=files(lambda wildcards: {"published": str(ROOT / "resources/published")}),

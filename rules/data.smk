@@ -14,10 +14,9 @@ rule download:
     localrule: True
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("light")
+    threads: threads_of("download")
     resources:
-        mem_mb=memory_of("light"),
-        runtime=minutes_of("light"),
+        **resources_of("download"),
     params:
         step=step("download", download_settings),
         files=files(),
@@ -43,10 +42,9 @@ rule prepare_dataset:
         dataset=one_of(SETTINGS["datasets"]),
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("data")
+    threads: threads_of("prepare_dataset")
     resources:
-        mem_mb=memory_of("data"),
-        runtime=minutes_of("data"),
+        **resources_of("prepare_dataset"),
     params:
         step=step("prepare_dataset", preparation_settings),
         files=files(preparation_context),
@@ -66,10 +64,9 @@ rule tokenize:
         benchmark_of("tokenize/{dataset}")
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("light")
+    threads: threads_of("tokenize")
     resources:
-        mem_mb=memory_of("light"),
-        runtime=minutes_of("light"),
+        **resources_of("tokenize"),
     params:
         step=step("tokenize", lambda wildcards: SETTINGS["tokens"]),
         files=files(),

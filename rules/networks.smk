@@ -18,8 +18,7 @@ rule train:
         "../envs/tensorflow.yaml"
     threads: threads_of("train")
     resources:
-        mem_mb=memory_of("train"),
-        runtime=minutes_of("train"),
+        **resources_of("train"),
     params:
         step=step("train", training_settings),
         files=files(),
@@ -40,10 +39,9 @@ rule compress_tflite:
         benchmark_of("compress_tflite/{network}/{repeat}")
     conda:
         "../envs/tensorflow.yaml"
-    threads: threads_of("compress")
+    threads: threads_of("compress_tflite")
     resources:
-        mem_mb=memory_of("compress"),
-        runtime=minutes_of("compress"),
+        **resources_of("compress_tflite"),
     params:
         step=step("compress_tflite", lambda wildcards: {"mode": SETTINGS["tflite_mode"]}),
         files=files(),
@@ -61,15 +59,14 @@ rule compress_coreml:
         log_of("compress_coreml/{network}/{repeat}"),
     benchmark:
         benchmark_of("compress_coreml/{network}/{repeat}")
+    localrule: TAKES_MAC_RESULTS
     conda:
         "../envs/coreml.yaml"
-    threads: threads_of("compress")
+    threads: threads_of("compress_coreml")
     resources:
-        mem_mb=memory_of("compress"),
-        runtime=minutes_of("compress"),
-        runner="macos",
+        **resources_of("compress_coreml", runner="macos"),
     params:
         step=step("compress_coreml"),
-        files=files(),
+        files=files(coreml_context),
     shell:
         RUN_STEP

@@ -25,10 +25,9 @@ rule own_subject:
         own=one_of(SETTINGS["own_subjects"]),
     conda:
         "../envs/own_models.yaml"
-    threads: threads_of("embed")
+    threads: threads_of("own_subject")
     resources:
-        mem_mb=memory_of("predict"),
-        runtime=minutes_of("predict"),
+        **resources_of("own_subject"),
     params:
         step=step("own_subject", own_settings),
         files=files(lambda wildcards: {"entry": SETTINGS["own_subjects"][wildcards.own]}),

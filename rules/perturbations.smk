@@ -15,10 +15,9 @@ rule choose_changed_rows:
         benchmark_of("choose_changed_rows/{dataset}")
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("light")
+    threads: threads_of("choose_changed_rows")
     resources:
-        mem_mb=memory_of("light"),
-        runtime=minutes_of("light"),
+        **resources_of("choose_changed_rows"),
     params:
         step=step("choose_changed_rows", row_choice_settings),
         files=files(),
@@ -42,10 +41,9 @@ rule add_noise:
         perturbation=one_of(SETTINGS["noises"]),
     conda:
         "../envs/imgaug.yaml"
-    threads: threads_of("data")
+    threads: threads_of("add_noise")
     resources:
-        mem_mb=memory_of("data"),
-        runtime=minutes_of("data"),
+        **resources_of("add_noise"),
     params:
         step=step("add_noise", perturbation_settings("noise")),
         files=files(),
@@ -72,8 +70,7 @@ rule attack:
         "../envs/tensorflow.yaml"
     threads: threads_of("attack")
     resources:
-        mem_mb=memory_of("attack"),
-        runtime=minutes_of("attack"),
+        **resources_of("attack"),
     params:
         step=step("attack", perturbation_settings("attack")),
         files=files(),

@@ -20,10 +20,9 @@ rule predict_original:
         network=one_of(SETTINGS["networks"]),
     conda:
         "../envs/tensorflow.yaml"
-    threads: threads_of("predict")
+    threads: threads_of("predict_original")
     resources:
-        mem_mb=memory_of("predict"),
-        runtime=minutes_of("predict"),
+        **resources_of("predict_original"),
     params:
         step=step("predict", runtime_settings),
         files=files(),
@@ -47,10 +46,9 @@ rule predict_tflite:
         network=one_of(SETTINGS["networks"]),
     conda:
         "../envs/tflite.yaml"
-    threads: threads_of("predict")
+    threads: threads_of("predict_tflite")
     resources:
-        mem_mb=memory_of("predict"),
-        runtime=minutes_of("predict"),
+        **resources_of("predict_tflite"),
     params:
         step=step("predict", runtime_settings),
         files=files(),
@@ -72,15 +70,14 @@ rule predict_coreml:
     wildcard_constraints:
         format="coreml",
         network=one_of(SETTINGS["networks"]),
+    localrule: TAKES_MAC_RESULTS
     conda:
         "../envs/coreml.yaml"
-    threads: threads_of("predict")
+    threads: threads_of("predict_coreml")
     resources:
-        mem_mb=memory_of("predict"),
-        runtime=minutes_of("predict"),
-        runner="macos",
+        **resources_of("predict_coreml", runner="macos"),
     params:
         step=step("predict", runtime_settings),
-        files=files(),
+        files=files(coreml_context),
     shell:
         RUN_STEP

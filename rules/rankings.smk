@@ -16,10 +16,9 @@ rule rank_baselines:
         benchmark_of("rank_baselines/{subject}/{repeat}")
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("light")
+    threads: threads_of("rank_baselines")
     resources:
-        mem_mb=memory_of("light"),
-        runtime=minutes_of("light"),
+        **resources_of("rank_baselines"),
     params:
         step=step("rank", baseline_settings),
         files=files(),
@@ -41,8 +40,7 @@ rule rank:
         ranker_environment
     threads: threads_of("rank")
     resources:
-        mem_mb=memory_of("rank"),
-        runtime=minutes_of("rank"),
+        **resources_of("rank"),
     params:
         step=step("rank", ranker_settings),
         files=files(),
@@ -62,10 +60,9 @@ rule rank_with_few_labels:
         benchmark_of("rank_with_few_labels/{subject}/{repeat}/{ranker}")
     conda:
         ranker_environment
-    threads: threads_of("rank")
+    threads: threads_of("rank_with_few_labels")
     resources:
-        mem_mb=memory_of("rank"),
-        runtime=minutes_of("rank"),
+        **resources_of("rank_with_few_labels"),
     params:
         step=step("rank", label_curve_settings),
         files=files(),
@@ -84,10 +81,9 @@ rule feature_importance:
         benchmark_of("feature_importance/{subject}/{repeat}")
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("rank")
+    threads: threads_of("feature_importance")
     resources:
-        mem_mb=memory_of("rank"),
-        runtime=minutes_of("rank"),
+        **resources_of("feature_importance"),
     params:
         step=step("feature_importance", importance_settings),
         files=files(),

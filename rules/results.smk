@@ -8,17 +8,16 @@ rule score:
     input:
         scoring_inputs,
     output:
-        **tidy_files(),
+        **{name: reported(path, "scores") for name, path in tidy_files().items()},
     log:
         log_of("score/all"),
     benchmark:
         benchmark_of("score/all")
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("data")
+    threads: threads_of("score")
     resources:
-        mem_mb=memory_of("data"),
-        runtime=minutes_of("data"),
+        **resources_of("score"),
     params:
         step=step("score", scoring_settings),
         files=files(scoring_context),
@@ -43,17 +42,16 @@ for group_name in TABLES:
         input:
             **tidy_files(group_name if group_name in KINDS_OF_QUESTION else None),
         output:
-            tables_of(group_name),
+            [reported(path, group_name) for path in tables_of(group_name)],
         log:
             log_of(f"tables/{group_name}"),
         benchmark:
             benchmark_of(f"tables/{group_name}")
         conda:
             "../envs/analysis.yaml"
-        threads: threads_of("light")
+        threads: threads_of("tables")
         resources:
-            mem_mb=memory_of("light"),
-            runtime=minutes_of("light"),
+            **resources_of("tables"),
         params:
             step=step("tables", lambda w, name=group_name: {**table_settings(w), "group": name}),
             files=files(results_context),
@@ -73,10 +71,9 @@ rule write_report:
         benchmark_of("report")
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("light")
+    threads: threads_of("write_report")
     resources:
-        mem_mb=memory_of("light"),
-        runtime=minutes_of("light"),
+        **resources_of("write_report"),
     params:
         step=step("report", page_settings),
         files=files(results_context),

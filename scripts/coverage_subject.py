@@ -26,7 +26,7 @@ def main(job: Job) -> None:
         evidence = job.array("ranking")[0], pool.probabilities, labels
         choices += compare_choices(chosen, *evidence, alpha=alpha, seed=job.settings["seed"])
 
-    example = largest_opened(changes)
+    example = largest_opened(changes) if "inputs" in job.input else None
     if example:
         inputs = job.array("inputs")[ranked]
         rows = [*example["cycle"], *example["lost_rows"]]

@@ -14,6 +14,7 @@ from typing import Any
 from faultfirst.arrays import Array
 from faultfirst.errors import FaultfirstError
 from faultfirst.storage import read_array, read_json, write_json
+from faultfirst.study.parcels import fingerprint, take_over
 from faultfirst.study.usage import usage_of_this_process
 from scripts.start_up import import_leanly, limit_threads
 
@@ -43,6 +44,10 @@ class Job:
     def recipe(self) -> str:
         return json.dumps([self.code, self.settings], sort_keys=True)
 
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.recipe, self.input.values())
+
     def write_facts(self, **facts: Any) -> None:
         """Write the `facts` output, with the commit and the packages that made it."""
         packages = {
@@ -53,6 +58,7 @@ class Job:
         made_by = {
             "commit": os.environ.get("FAULTFIRST_COMMIT", "unknown"),
             "code": self.code,
+            **({"fingerprint": self.fingerprint} if "mac_results" in self.context else {}),
             "platform": f"{platform.system()} {platform.machine()}",
             "packages": {"python": platform.python_version(), **packages},
         }
@@ -73,15 +79,22 @@ def load_function(address: str) -> Callable[..., Any]:
     return getattr(importlib.import_module(module), name)
 
 
-def _run() -> None:
-    text = sys.stdin.read().strip()
-    step, end = json.JSONDecoder().raw_decode(text)
-    job = Job(**step, **json.loads(text[end:]))
+def _perform(job: Job) -> None:
+    if parcel := job.context.get("mac_results"):
+        take_over(Path(parcel), job.output, job.fingerprint)
+        print(f"Taken from {parcel}.", file=sys.stderr)
+        return
     limit_threads(job.threads)
     functions = [job.settings.get("function", ""), *job.settings.get("functions", {}).values()]
     import_leanly([job.script, *functions])
+    load_function(f"scripts.{job.script}:main")(job)
+
+
+def _run() -> None:
+    text = sys.stdin.read().strip()
+    step, end = json.JSONDecoder().raw_decode(text)
     try:
-        load_function(f"scripts.{job.script}:main")(job)
+        _perform(Job(**step, **json.loads(text[end:])))
     except FaultfirstError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

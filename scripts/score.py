@@ -20,5 +20,7 @@ def main(job: Job) -> None:
         config=job.context["config"],
         commit=os.environ["FAULTFIRST_COMMIT"],
         study_subjects=job.context["study_subjects"],
+        missing=job.context.get("missing", []),
+        bundle=job.context["bundle"],
     )
     write_json(job.output["provenance"], record)

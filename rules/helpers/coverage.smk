@@ -18,7 +18,7 @@ def coverage_subject_files(wildcards):
     subject = SUBJECTS[wildcards.subject]
     return {
         "dataset": dataset_file(subject.dataset, "dataset.json"),
-        "inputs": dataset_file(subject.dataset, "inputs.npy"),
+        **({} if BUNDLE else {"inputs": dataset_file(subject.dataset, "inputs.npy")}),
         "ranked_labels": dataset_file(subject.dataset, "ranked_labels.npy"),
         "compressed": row_files(PREDICTION, subject, 0)[0],
         "original": row_files(PREDICTION, subject, 0, format="original")[0],

@@ -1,6 +1,6 @@
 # The inputs and settings of the rules in ../data.smk.
 
-from faultfirst.study.plan.sources import known_checksum, locate, require_obtainable
+from faultfirst.study.plan.sources import locate
 
 
 @cache

@@ -17,7 +17,10 @@ def row_choice_settings(wildcards):
     return {"share": SETTINGS["perturbed_share"], "seed": seed(wildcards.dataset, "changed rows")}
 
 
+def surrogate_of(dataset):
+    networks = [name for name in SETTINGS["networks"] if dataset_of(name) == dataset]
+    return SETTINGS["datasets"][dataset].get("surrogate", networks[0])
+
+
 def surrogate_file(wildcards):
-    networks = [name for name in SETTINGS["networks"] if dataset_of(name) == wildcards.dataset]
-    network = SETTINGS["datasets"][wildcards.dataset].get("surrogate", networks[0])
-    return f"{NETWORK.format(network=network, repeat=0)}/original.keras"
+    return f"{NETWORK.format(network=surrogate_of(wildcards.dataset), repeat=0)}/original.keras"

@@ -15,9 +15,9 @@ TIDY_FILES = {
 PUBLISHED = sorted((ROOT / "resources/published").glob("*.csv"))
 
 
-def tidy_files(question=None):
+def tidy_files(question=None, folder=RESULTS):
     """Each research question has scores of its own, so that it needs no other's jobs."""
-    folder = RESULTS if question is None else in_work(f"tidy/{question}")
+    folder = folder if question is None else in_work(f"tidy/{question}")
     return {name: f"{folder}/{file}" for name, file in TIDY_FILES.items()}
 
 
@@ -25,6 +25,13 @@ def tables_of(group):
     tables = expand("tables/{stem}.{suffix}", stem=TABLES[group], suffix=TABLE_FORMATS)
     figures = expand("figures/{stem}.{suffix}", stem=FIGURES[group], suffix=FIGURE_FORMATS)
     return [f"{RESULTS}/{file}" for file in tables + figures]
+
+
+def reported(path, group):
+    """Marks the files that `snakemake --report` takes in."""
+    if not path.endswith((".csv", ".json", ".svg")):
+        return path
+    return report(path, category="Study", subcategory=group)
 
 
 def stored_files(subject, repeat, question):
@@ -41,8 +48,8 @@ def stored_files(subject, repeat, question):
     if subject.kind != "own":
         paths["compression"] = f"{NETWORK.format(**names)}/{subject.format}.json"
     if subject.perturbation != NATURAL:
-        paths["perturbed"] = PERTURBED.format(**names) + ".npy"
-        arrays += ["inputs", "changed_rows"]
+        paths["perturbed"] = PERTURBED.format(**names) + (".json" if BUNDLE else ".npy")
+        arrays += ["changed_rows"] if BUNDLE else ["inputs", "changed_rows"]
     if subject.kind in (NATURAL, "own"):
         paths["deviation"] = row_files(DEVIATION, subject, repeat)
         if question in (None, "rq5"):
@@ -76,7 +83,7 @@ def scored_subjects(question):
 
 def scoring_inputs(wildcards):
     subjects = scored_subjects(wildcards.get("question"))
-    return list(dict.fromkeys(flatten([list(entry["files"].values()) for entry in subjects])))
+    return distinct(entry["files"].values() for entry in subjects)
 
 
 def scoring_settings(wildcards):
@@ -97,6 +104,7 @@ def scoring_context(wildcards):
         "subjects": scored_subjects(wildcards.get("question")),
         "study_subjects": sum(s.kind not in ("ladder", "own") for s in SUBJECTS.values()),
         "config": SETTINGS,
+        "bundle": BUNDLE and {"commit": BUNDLE.commit, "checksum": known_checksum(BUNDLE.path)},
     }
 
 

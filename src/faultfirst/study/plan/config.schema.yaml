@@ -29,6 +29,8 @@ properties:
   subjects: {$ref: "#/$defs/patterns"}
   default_subjects: {$ref: "#/$defs/patterns"}
   data_dir: {type: [string, "null"]}
+  bundle: {type: [string, "null"]}
+  mac_results: {type: [string, "null"]}
   download: {type: boolean}
   download_dir: {type: string}
   use_sample: {type: boolean}
@@ -187,3 +189,4 @@ properties:
         threads: {$ref: "#/$defs/count"}
         mem_mb: {$ref: "#/$defs/count"}
         minutes: {$ref: "#/$defs/count"}
+        gpus: {type: integer, minimum: 0}

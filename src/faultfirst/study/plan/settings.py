@@ -4,32 +4,39 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import jsonschema
-import yaml
-
 from faultfirst.errors import FaultfirstError, suggestion
 from faultfirst.rankers.registry import ALIASES
+from faultfirst.study.bundle import Bundle
 from faultfirst.study.plan.functions import find_function
+from faultfirst.study.plan.shape import check_shape
 
 Settings = dict[str, Any]
 
-_SCHEMA = Path(__file__).with_name("config.schema.yaml")
 _RESERVED_NAMES = {"natural", "noise", "attack", "ladder", "own"}
 
 
-def resolve_settings(config: Mapping[str, Any], overrides: Mapping[str, Any]) -> Settings:
-    """`config`, then its scale's entries, then `overrides` (the command line's) once more."""
-    scale, scales = config.get("scale"), config.get("scales", {})
-    _require(scale, scales, "scale")
-    settings = merged(merged(config, scales[scale] or {}), overrides)
+def resolve_settings(
+    config: Mapping[str, Any], overrides: Mapping[str, Any], bundle: Bundle | None = None
+) -> Settings:
+    """`config`, its scale's entries, `overrides` (the command line's) again, then `bundle`'s."""
+    scale, scales = (bundle.settings if bundle else config).get("scale"), config.get("scales", {})
+    if not bundle:
+        _require(scale, scales, "scale")
+    settings = merged(merged(config, scales.get(str(scale)) or {}), overrides)
     del settings["scales"]
-    _check_shape(settings)
+    if bundle:
+        settings |= {**bundle.settings, "default_subjects": bundle.subjects}
+    check_shape(
+        settings, schema="config.schema.yaml", name="config", manual="docs/configuration.md"
+    )
     settings["rankers"] = {
         name: _inherited(name, settings["rankers"]) for name in settings["rankers"]
     }
     _check_names(settings)
-    _check_functions(settings)
-    _check_own_files(settings)
+    _check_rankers(settings)
+    if not bundle:
+        _check_other_functions(settings)
+    _check_files(settings)
     return settings
 
 
@@ -39,27 +46,6 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:
         both_are_mappings = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
         result[key] = merged(result[key], value) if both_are_mappings else value
     return result
-
-
-def _check_shape(settings: Settings) -> None:
-    validator = jsonschema.Draft202012Validator(yaml.safe_load(_SCHEMA.read_bytes()))
-    # A misspelt key also leaves a required one missing; the misspelling is the cause.
-    errors = sorted(
-        validator.iter_errors(settings), key=lambda error: error.validator != "additionalProperties"
-    )
-    if not errors:
-        return
-    error = errors[0]
-    where = ".".join(["config", *map(str, error.absolute_path)])
-    if error.validator == "additionalProperties":
-        known = error.schema["properties"]
-        key = next(key for key in error.instance if key not in known)
-        raise FaultfirstError(f"{where}: unknown key '{key}'. {suggestion(key, known)}")
-    if error.validator == "enum":
-        hint = suggestion(error.instance, map(str, error.validator_value))
-        raise FaultfirstError(f"{where}: '{error.instance}' is unknown. {hint}")
-    hint = error.schema.get("description", "See docs/configuration.md.")
-    raise FaultfirstError(f"{where}: {error.message}. {hint}")
 
 
 def _inherited(name: str, rankers: Settings) -> Settings:
@@ -102,32 +88,45 @@ def _check_names(settings: Settings) -> None:
     _require_distinct(_RESERVED_NAMES, {*networks, *settings["datasets"]}, settings["own_subjects"])
 
 
-def _check_functions(settings: Settings) -> None:
-    def check(kind: str, name: str, options: Iterable[str], where: str) -> None:
-        find_function(kind, name, f"config.{where}").check_settings(options, f"config.{where}")
+def _check_function(kind: str, name: str, options: Iterable[str], where: str) -> None:
+    find_function(kind, name, f"config.{where}").check_settings(options, f"config.{where}")
 
-    for name, network in settings["networks"].items():
-        check(
-            "architecture", network["architecture"], network.get("options", {}), f"networks.{name}"
-        )
-    for kind in ("noise", "attack", "ranker"):
-        for name, entry in settings[f"{kind}s"].items():
-            check(kind, entry["function"], entry.get("settings", {}), f"{kind}s.{name}")
+
+def _check_entries(kind: str, settings: Settings) -> None:
+    for name, entry in settings[f"{kind}s"].items():
+        _check_function(kind, entry["function"], entry.get("settings", {}), f"{kind}s.{name}")
+
+
+def _check_rankers(settings: Settings) -> None:
+    _check_entries("ranker", settings)
     for name in settings["baselines"]:
-        check("ranker", ALIASES.get(name, name), (), "baselines")
+        _check_function("ranker", ALIASES.get(name, name), (), "baselines")
+
+
+def _check_other_functions(settings: Settings) -> None:
+    for name, network in settings["networks"].items():
+        options = network.get("options", {})
+        _check_function("architecture", network["architecture"], options, f"networks.{name}")
+    _check_entries("noise", settings)
+    _check_entries("attack", settings)
     for name, encoders in settings["embeddings"].items():
         for inputs, encoder in encoders.items():
-            check("encoder", encoder, (), f"embeddings.{name}.{inputs}")
+            _check_function("encoder", encoder, (), f"embeddings.{name}.{inputs}")
 
 
-def _check_own_files(settings: Settings) -> None:
-    for name, entry in settings["own_subjects"].items():
-        for role, path in entry.items():
-            if role != "pixels" and not Path(path).exists():
-                raise FaultfirstError(
-                    f"config.own_subjects.{name}.{role}: {Path(path).resolve()} does not exist. "
-                    "Give its path from the working directory."
-                )
+def _check_files(settings: Settings) -> None:
+    paths = {
+        f"own_subjects.{name}.{role}": path
+        for name, entry in settings["own_subjects"].items()
+        for role, path in entry.items()
+        if role != "pixels"
+    }
+    for key, path in {**paths, "mac_results": settings["mac_results"]}.items():
+        if path and not Path(path).exists():
+            raise FaultfirstError(
+                f"config.{key}: {Path(path).resolve()} does not exist. "
+                "Give its path from the working directory."
+            )
 
 
 def _require(name: object, known: Iterable[str], where: str) -> None:

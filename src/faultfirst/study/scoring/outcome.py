@@ -36,11 +36,15 @@ class Outcome:
     def ranked_rows_of(self, paths: Sequence[str]) -> Array:
         return self._all_rows(paths)[self._training_rows :]
 
-    def runs(self) -> Iterator[tuple[dict[str, Any], Ints]]:
+    @cached_property
+    def runs(self) -> list[tuple[dict[str, Any], Ints]]:
         """Each stored ranking with its facts."""
+        return list(self._read_runs())
+
+    def _read_runs(self) -> Iterator[tuple[dict[str, Any], Ints]]:
         for path in self.files["rankings"]:
             facts = facts_of(path)
-            for run, order in zip(facts["runs"], read_array(path), strict=True):
+            for run, order in zip(facts["runs"], np.array(read_array(path)), strict=True):
                 features = (
                     {"features": facts["feature_seconds"]} if facts["feature_seconds"] else {}
                 )

@@ -9,7 +9,7 @@ from faultfirst.storage import read_json
 from faultfirst.study.scoring.outcome import Outcome
 
 FORMAT_VERSION = 1
-_PLACES_ON_THIS_MACHINE = ("data_dir", "download_dir")
+_PLACES_ON_THIS_MACHINE = ("data_dir", "download_dir", "bundle", "mac_results")
 
 
 def provenance(
@@ -19,6 +19,7 @@ def provenance(
     commit: str,
     study_subjects: int,
     missing: Sequence[dict[str, str]] = (),
+    bundle: dict[str, str] | None = None,
 ) -> dict[str, Any]:
     makers = [
         facts["made_by"] for facts in map(read_json, _facts_files(outcomes)) if "made_by" in facts
@@ -33,6 +34,7 @@ def provenance(
         "scale": config["scale"],
         "commit": commit,
         "commits_of_jobs": sorted({maker["commit"] for maker in makers}),
+        "bundle": bundle,
         "platforms": sorted({maker["platform"] for maker in makers}),
         "selection": _selection(config),
         "planned_subjects": len(subjects | {entry["subject"] for entry in missing}),
@@ -67,7 +69,7 @@ _BASELINE_TITLES = {
 
 
 def _selection(config: dict[str, Any]) -> list[str] | None:
-    patterns = config["subjects"] or config["default_subjects"]
+    patterns = config["subjects"] or (["*"] if config["bundle"] else config["default_subjects"])
     patterns = [patterns] if isinstance(patterns, str) else patterns
     return None if patterns == ["*"] else patterns
 

@@ -13,6 +13,7 @@ from faultfirst.rankers.evidence import order_by
 from faultfirst.storage import read_array, read_json
 from faultfirst.study.scoring.bootstrap import apfd_gap_interval
 from faultfirst.study.scoring.outcome import SUMMARY_COLUMNS, Outcome
+from faultfirst.study.tables.results import NATURAL
 
 Rows = Iterator[dict[str, Any]]
 
@@ -22,7 +23,7 @@ _SAMPLES = 6
 
 
 def tidy_tables(outcomes: Sequence[Outcome]) -> dict[str, pd.DataFrame]:
-    natural = [outcome for outcome in outcomes if outcome.description["kind"] in ("natural", "own")]
+    natural = [outcome for outcome in outcomes if outcome.description["kind"] in NATURAL]
     run = ["subject", "ranker", "repeat", "labels", "draw"]
     recipes = {
         "scores": (_scores, outcomes, [*run, "metric", "value"]),
@@ -47,7 +48,7 @@ def sample_images(outcomes: Sequence[Outcome]) -> dict[str, Array]:
     samples = {}
     for outcome in outcomes:
         files, description = outcome.files, outcome.description
-        if "perturbed" in files:
+        if "inputs" in files:
             rows = read_array(files["changed_rows"])[:_SAMPLES]
             samples[f"{description['dataset']}/natural"] = read_array(files["inputs"])[rows]
             name = f"{description['dataset']}/{description['perturbation']}"
@@ -56,7 +57,7 @@ def sample_images(outcomes: Sequence[Outcome]) -> dict[str, Array]:
 
 
 def _scores(outcome: Outcome) -> Rows:
-    is_fault, runs = outcome.is_fault, list(outcome.runs())
+    is_fault, runs = outcome.is_fault, outcome.runs
     deepgini = next((order for run, order in runs if run["ranker"] == "deepgini"), None)
     parts = {
         "apfd_unique": ~read_array(outcome.files["duplicates"]),
@@ -70,7 +71,7 @@ def _scores(outcome: Outcome) -> Rows:
             values |= _apfd_of_parts(ranked, order, parts)
         if "training_faults" in run:
             values["training_faults"] = run["training_faults"]
-        is_natural = outcome.description["kind"] in ("natural", "own")
+        is_natural = outcome.description["kind"] in NATURAL
         if run["ranker"] == _OUR_RANKER and is_natural and deepgini is not None:
             interval = apfd_gap_interval(is_fault, order, deepgini)
             values["gini_gap_low"], values["gini_gap_high"] = interval
@@ -83,13 +84,13 @@ def _apfd_of_parts(ranked: Bools, order: Ints, parts: dict[str, Bools]) -> dict[
 
 
 def _timings(outcome: Outcome) -> Rows:
-    for run, _ in outcome.runs():
+    for run, _ in outcome.runs:
         for stage, seconds in run["seconds"].items():
             yield {**run, "stage": stage, "seconds": seconds}
 
 
 def _curves(outcome: Outcome) -> Rows:
-    for run, order in outcome.runs():
+    for run, order in outcome.runs:
         if run["labels"] == "all":
             ranked = outcome.is_fault[order]
             for percent in range(0, 101, 2):

@@ -1,4 +1,4 @@
-# The inputs and settings of the rules in ../features.smk.
+# The inputs and settings of the rules in ../embeddings.smk.
 
 
 def embedding_inputs(wildcards):
