@@ -137,7 +137,7 @@ shell.prefix(
 
 # Names from the config reach a script as JSON on its standard input, never as shell words.
 RUN_STEP = "python -Pu -m scripts.job <<< {params.step:q}{params.files:q} > {log:q} 2>&1"
-DIGESTS = CodeDigests([ROOT / "src", ROOT])
+DIGESTS = CodeDigests([ROOT / "src", ROOT], Path(".snakemake/outlines"))
 
 
 def step(script, settings=lambda wildcards: {}):

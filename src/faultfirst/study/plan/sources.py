@@ -1,8 +1,6 @@
 """Decides where each dataset comes from, and identifies its content."""
 
-import hashlib
 import json
-import os
 import urllib.error
 import urllib.request
 from dataclasses import dataclass
@@ -11,6 +9,7 @@ from pathlib import Path
 from faultfirst.errors import FaultfirstError
 from faultfirst.study.datasets.checksums import checksum, files_in, kind_of
 from faultfirst.study.datasets.layouts import SYSTEM_FOLDERS, find_dataset, layouts_of
+from faultfirst.study.plan.memo import remembered
 from faultfirst.study.plan.settings import Settings
 
 _CHECKSUM_CACHE = Path(".snakemake/checksums")
@@ -49,13 +48,8 @@ def known_checksum(path: Path, kind: str = "sha256") -> str:
     """`checksum`, remembered for as long as the files' sizes and times stay the same."""
     states = [(str(file), file.stat()) for file in files_in(path.resolve())]
     state = [(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in states]
-    memo = _CHECKSUM_CACHE / hashlib.sha256(json.dumps([kind, state]).encode()).hexdigest()
-    if not memo.exists():
-        memo.parent.mkdir(parents=True, exist_ok=True)
-        partial = memo.with_suffix(f".{os.getpid()}")
-        partial.write_text(checksum(path, kind))
-        partial.replace(memo)
-    return memo.read_text()
+    question = json.dumps([kind, state]).encode()
+    return remembered(_CHECKSUM_CACHE, question, lambda: checksum(path, kind))
 
 
 def require_obtainable(dataset: str, settings: Settings) -> None:
