@@ -1,8 +1,7 @@
 """Time and peak memory of `faultfirst rank` at scale, on made-up inputs.
 
-    python benchmarks/tool_scale.py outputs   # 1,000,000 saved outputs, beside a bare script
-    python benchmarks/tool_scale.py images    # folders of 50,000 and 200,000 images
-    python benchmarks/tool_scale.py photos    # 12-megapixel JPEGs, beside a full decode
+    python -m benchmarks.tool_scale images    # folders of 50,000 and 200,000 images
+    python -m benchmarks.tool_scale photos    # 12-megapixel JPEGs, beside a full decode
 
 `images` measures everything but the pretrained encoder, whose time per image is constant and
 would take an hour here: a random projection of the same width stands in for it.
@@ -15,15 +14,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-FAULTFIRST = "import sys; from faultfirst.cli.main import main; sys.exit(main())"
-BARE = """
-import numpy as np, pandas as pd
-q = np.load("q.npy")
-gini = 1 - (q.astype(float) ** 2).sum(axis=1)
-order = np.argsort(-gini, kind="stable")
-table = {"rank": np.arange(1, len(q) + 1), "id": order, "score": gini[order]}
-pd.DataFrame(table | {"predicted": q.argmax(axis=1)[order]}).to_csv("bare.csv", index=False)
-"""
+from benchmarks.measuring import keep_to_one_thread, measure_command
+from benchmarks.processes import FAULTFIRST, ROOT
+
 WITH_STAND_IN_ENCODER = f"""
 import numpy as np
 from faultfirst.features import encoders
@@ -39,10 +32,6 @@ for path in Path("large").iterdir():
     Image.open(path).convert("L").resize((28, 28))
 """
 # Data are made in processes of their own, since a child's peak memory starts at its parent's.
-MAKE_OUTPUTS = """
-import numpy as np
-np.save("q", np.random.default_rng(0).dirichlet(np.full(10, 0.3), 1_000_000).astype(np.float32))
-"""
 MAKE_IMAGES = """
 import sys, numpy as np
 from pathlib import Path
@@ -64,36 +53,16 @@ Image.fromarray(grain).resize((4000, 3000)).save("large/0.jpg", quality=92)
 for copy in range(1, 100):
     open(f"large/{copy}.jpg", "wb").write(open("large/0.jpg", "rb").read() + bytes(copy))
 """
-ROOT = Path(__file__).resolve().parents[1]
 PAIR = "--compressed int8.onnx --original float.onnx --pixels 0-1 --cache cache --out out"
 
 
 def measure(title: str, script: str, arguments: str = "") -> None:
-    command = [sys.executable, "-c", script, *arguments.split()]
-    with tempfile.TemporaryFile("w+") as said:
-        process = subprocess.Popen(command, stdout=said, stderr=said)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = status
-        if status:
-            said.seek(0)
-            sys.exit(said.read())
-    gigabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-    print(
-        f"{title:<44} {usage.ru_utime + usage.ru_stime:7.2f} CPU s {gigabytes:5.2f} GB", flush=True
-    )
+    used = measure_command([sys.executable, "-c", script, *arguments.split()], Path.cwd())
+    print(f"{title:<44} {used.seconds:7.2f} CPU s {used.peak_mb / 1000:5.2f} GB", flush=True)
 
 
 def prepare(*arguments: object) -> None:
     subprocess.run([sys.executable, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
-
-
-def outputs() -> None:
-    prepare("-c", MAKE_OUTPUTS)
-    measure("--help", FAULTFIRST, "--help")
-    measure("NumPy and pandas alone", BARE)
-    measure(
-        "rank --method deepgini", FAULTFIRST, "rank --compressed q.npy --method deepgini --out o"
-    )
 
 
 def images() -> None:
@@ -114,11 +83,11 @@ def photos() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (outputs, images, photos)}
+    parts = {part.__name__: part for part in (images, photos)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=parts)
     chosen = parser.parse_args().part
-    os.environ["OMP_NUM_THREADS"] = "1"
+    keep_to_one_thread()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         parts[chosen]()

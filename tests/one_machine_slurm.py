@@ -40,6 +40,8 @@ ip address add 127.0.0.2/8 dev lo
 hostname node
 for folder in /etc/slurm /etc/munge /run; do mount -t tmpfs -o mode=755 none "$folder"; done
 mkdir -p /run/munge /run/slurm/spool
+echo "127.0.0.1 localhost node" >/run/hosts
+mount --bind /run/hosts /etc/hosts
 cp "$1" /etc/slurm/slurm.conf
 (umask 077; head -c 1024 /dev/urandom >/etc/munge/munge.key)
 munged --force --log-file /run/munge/log --seed-file /run/munge/seed

@@ -116,7 +116,7 @@ def test_a_new_ranker_runs_its_own_jobs(study):
 
 def test_a_table_s_formatting_reruns_tables_and_reports(study):
     study.edit("src/faultfirst/study/tables/layout.py", 'BLANK = "–"', 'BLANK = "n/a"')
-    assert study.planned_jobs() == {*TABLES, "report"}
+    assert study.planned_jobs() == {*TABLES, "report", "coverage/report"}
 
 
 def test_a_dataset_s_contents_rerun_all_that_came_from_it(study):

@@ -22,8 +22,11 @@ class Usage:
 
 def usage_of_this_process() -> Usage:
     used = resource.getrusage(resource.RUSAGE_SELF)
-    peak_bytes = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Usage(used.ru_utime + used.ru_stime, round(peak_bytes / 1e6))
+    return Usage(used.ru_utime + used.ru_stime, megabytes(used.ru_maxrss))
+
+
+def megabytes(maxrss: int) -> int:
+    return round(maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
 
 
 def usage_in(log: str) -> Usage | None:

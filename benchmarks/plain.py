@@ -1,0 +1,99 @@
+"""Each stage done the plain way: one input at a time, or one row at a time in SciPy."""
+
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.measuring import Work
+from faultfirst.arrays import Array, Floats
+
+_MEAN, _DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+_TORCH_BATCH = 32
+
+
+def one_at_a_time(work: Work) -> Work:
+    return lambda rows: np.concatenate([work(rows[n : n + 1]) for n in range(len(rows))])
+
+
+def resnet50() -> Work:
+    from faultfirst.features.encoders.resnet50 import torch_network
+
+    network = torch_network("cpu")
+    return one_at_a_time(lambda images: network((images / np.float32(255) - _MEAN) / _DEVIATION))
+
+
+def bert() -> Work:
+    from faultfirst.features.encoders.torch_models import from_hub, torch
+
+    name = "google-bert/bert-base-uncased"
+    network, tokenizer = from_hub("AutoModel", name).eval(), from_hub("AutoTokenizer", name)
+
+    @torch.inference_mode()
+    def embed(texts: Array) -> Floats:
+        tokens = tokenizer(texts.tolist(), truncation=True, return_tensors="pt")
+        return network(**tokens).last_hidden_state.mean(1).numpy()
+
+    return one_at_a_time(embed)
+
+
+def dinov2() -> Work:
+    """The default encoder, with batched torch in floats where it has its own 8-bit graph."""
+    from faultfirst.features.encoders import dinov2, dinov2_graph
+    from faultfirst.features.encoders.torch_models import from_hub, torch
+
+    network = from_hub("AutoModel", dinov2.REPOSITORY).eval()
+
+    class Session:
+        @torch.inference_mode()
+        def run(self, _: None, feed: dict[str, Floats]) -> list[Floats]:
+            count, grid = len(feed["patches"]), round(feed["patches"].shape[1] ** 0.5)
+            patches = torch.from_numpy(feed["patches"]).reshape(count, grid, grid, 14, 14, 3)
+            pixels = patches.permute(0, 5, 1, 3, 2, 4).reshape(count, 3, 14 * grid, 14 * grid)
+            output = network(pixels, output_hidden_states=True)
+            middle = network.layernorm(output.hidden_states[dinov2_graph.MIDDLE_BLOCK + 1])
+            return [torch.stack([output.pooler_output, middle.mean(1)], 1).numpy()]
+
+    def embed(images: Array) -> Floats:
+        side = dinov2._working_side(max(images.shape[1:3]))
+        batches = np.split(images, range(_TORCH_BATCH, len(images), _TORCH_BATCH))
+        return np.concatenate([dinov2._encode_batch(Session(), part, side) for part in batches])
+
+    return embed
+
+
+def keras(path: Path) -> Work:
+    import keras
+
+    network = keras.saving.load_model(path, compile=False)
+    return one_at_a_time(lambda rows: np.asarray(network(rows / np.float32(255), training=False)))
+
+
+def tflite(path: Path) -> Work:
+    from ai_edge_litert.interpreter import Interpreter
+
+    run = Interpreter(str(path), num_threads=1).get_signature_runner()
+    (name,) = run.get_input_details()
+    return one_at_a_time(lambda rows: run(**{name: rows / np.float32(255)}).popitem()[1])
+
+
+def deviation() -> Work:
+    from scipy import stats
+    from scipy.spatial import distance
+
+    def features(p: Floats, q: Floats) -> list[float]:
+        return [
+            p.argmax() != q.argmax(),
+            abs(p.max() - q[p.argmax()]),
+            distance.euclidean(p, q),
+            distance.cityblock(p, q),
+            distance.chebyshev(p, q),
+            distance.sqeuclidean(p, q),
+            stats.pearsonr(p, q).statistic,
+            distance.euclidean(np.sqrt(p), np.sqrt(q)) / np.sqrt(2),
+            stats.wasserstein_distance(p, q),
+            stats.entropy(p, q),
+            *q,
+            *(q - p),
+        ]
+
+    return lambda pairs: np.array([features(*pair) for pair in pairs.astype(float)])

@@ -1,0 +1,85 @@
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from checkout import Checkout, jobs_in
+from tiny_study import CONFIG, NATURAL, ROTATED
+
+from faultfirst import apfd
+from faultfirst.errors import FaultfirstError
+from faultfirst.study import bundle
+
+# Made from 100 images of resources/sample. Never make it again: it stands for what users have kept.
+VERSION_1 = Path(__file__).with_name("bundle_version_1.zip")
+
+
+def test_a_run_from_a_bundle_trains_nothing_and_scores_alike(study, tmp_path, expected_scores):
+    study.snakemake("bundle")
+    rankers = {key: CONFIG[key] for key in ("rankers", "label_curves", "importance", "coverage")}
+    other = Checkout(tmp_path / "other", bundle=str(study.results / "bundle.zip"), **rankers)
+    shutil.copy(study.folder / "mine.py", other.folder)
+    results = other.folder / "results/quick_from_bundle"
+
+    done = jobs_in(other.snakemake())
+
+    assert (results / "scores.csv").read_text() == expected_scores
+    stages = {job.split("/")[0] for job in done}
+    assert not stages & {"prepare_dataset", "train", "predict", "embed", "add_noise", "attack"}
+    assert json.loads((results / "provenance.json").read_text())["bundle"]["checksum"]
+    assert not [
+        name for name in bundle.read_bundle(study.results / "bundle.zip").files if "inputs" in name
+    ]
+
+    printed = other.snakemake("--config", "subjects=fashion-lenet5-*", succeeds=False)
+    assert "lacks the subject fashion-lenet5-tflite-natural" in printed
+    other.config["rankers"] = {**CONFIG["rankers"], "nns": {"subjects": ROTATED}}
+    assert "lacks embeddings/fashion/ours/RO.npy" in other.snakemake(succeeds=False)
+
+
+def test_a_bundle_of_version_1_still_opens(tmp_path):
+    off = {name: {"subjects": []} for name in CONFIG["rankers"] if name not in ("mine", "pricod")}
+    checkout = Checkout(
+        tmp_path, bundle=str(VERSION_1), rankers=off, coverage={"embedding": "paper"}
+    )
+
+    checkout.snakemake(scores := "results/quick_from_bundle/work/tidy/rq1/scores.csv")
+
+    table = pd.read_csv(tmp_path / scores).query("metric == 'apfd'").set_index("ranker")
+    assert set(table.subject) == {NATURAL}
+    with np.load(VERSION_1) as stored:
+        q = stored["predictions/lenet1/0/tflite/natural"][70:].astype(float)
+        is_fault = q.argmax(axis=1) != stored["datasets/fashion/ranked_labels"]
+    expected = apfd(is_fault, order=np.argsort((q**2).sum(axis=1)))
+    assert table.value["deepgini"] == pytest.approx(expected, abs=1e-5)
+    assert 0 < table.value["pricod"] < 1
+
+
+def rewritten(path, **changes):
+    with zipfile.ZipFile(VERSION_1) as old, zipfile.ZipFile(path, "w") as new:
+        new.writestr("bundle.json", json.dumps(json.loads(old.read("bundle.json")) | changes))
+        for name in ("../outside.npy", "/datasets/a.npy", "datasets/../b.npy", "datasets/c.npy"):
+            new.writestr(name, "12345")
+    return path
+
+
+def test_only_files_of_the_format_are_taken(tmp_path):
+    assert list(bundle.read_bundle(rewritten(tmp_path / "b.zip")).files) == ["datasets/c.npy"]
+
+
+def test_bundles_that_cannot_be_used_say_why(tmp_path, monkeypatch):
+    (cut := tmp_path / "cut.zip").write_bytes(VERSION_1.read_bytes()[:-100])
+    for path, cause in [
+        (tmp_path / "none.zip", "no bundle at"),
+        (cut, "cut.zip is damaged"),
+        (rewritten(tmp_path / "bare.zip", settings={}), "bare.zip is damaged"),
+        (rewritten(tmp_path / "later.zip", format_version=2), "has format version 2"),
+    ]:
+        with pytest.raises(FaultfirstError, match=cause):
+            bundle.read_bundle(path)
+    monkeypatch.setattr(bundle, "MOST_BYTES", 4)
+    with pytest.raises(FaultfirstError, match="and the limit is"):
+        bundle.read_bundle(rewritten(tmp_path / "large.zip"))
