@@ -47,6 +47,7 @@ def test_nothing_reruns_after_a_touch_a_comment_a_docstring_or_other_cores(study
             os.utime(path)
     study.edit("src/faultfirst/storage.py", '"""Atomic', '# Why.\n"""All atomic')
     study.edit("config.yaml", "seed: 0", "seed: 0  # Why not?")
+    study.edit("scripts/job.py", "sys.exit(2)", "sys.exit(3)")
     study.config["resources"] = {"rank": {"threads": 2, "mem_mb": 3000}}
     assert not study.planned_jobs("--cores", "1")
     assert not study.planned_jobs("--cores", "4")

@@ -46,7 +46,7 @@ def _add(statement: ast.stmt, module: _Module) -> None:
     elif _only_imports(statement):
         for node in ast.walk(statement):
             module.imports.update(_imported(node))
-    else:
+    elif not _only_runs_as_a_program(statement):
         stored = {
             node.id
             for node in ast.walk(statement)
@@ -55,6 +55,14 @@ def _add(statement: ast.stmt, module: _Module) -> None:
         is_assignment = isinstance(statement, ast.Assign | ast.AnnAssign)
         for name in stored if stored and is_assignment else [SIDE_EFFECTS]:
             module.definitions[name].append(statement)
+
+
+def _only_runs_as_a_program(statement: ast.stmt) -> bool:
+    return (
+        isinstance(statement, ast.If)
+        and not statement.orelse
+        and ast.unparse(statement.test) == "__name__ == '__main__'"
+    )
 
 
 def _only_imports(statement: ast.stmt) -> bool:
