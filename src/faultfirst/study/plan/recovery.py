@@ -35,6 +35,7 @@ class Presence:
                 os.ftruncate(self._descriptor, 0)
         with suppress(OSError):
             fcntl.flock(self._descriptor, fcntl.LOCK_SH)
+        self.announce(is_local=True)  # Until its first job, a run is on no cluster.
         return recovered
 
     def announce(self, *, is_local: bool) -> None:
