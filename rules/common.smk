@@ -97,6 +97,12 @@ def dataset_of(network):
     return SETTINGS["networks"][network]["dataset"]
 
 
+def kinds_of_input(subject):
+    """An own subject's is not known until its files are read."""
+    is_own = subject.kind == "own"
+    return ("images", "texts") if is_own else [SETTINGS["datasets"][subject.dataset]["inputs"]]
+
+
 def row_files(stem, subject, repeat, **wildcards):
     """A subject's array: the natural rows, then the changed ones if there are any."""
     names = {**vars(subject), "repeat": repeat, **wildcards}

@@ -1,10 +1,10 @@
 # Fetches all that needs the network, on the machine that runs Snakemake. A job in an environment
-# makes Snakemake build it. The marks are temporary, so the caches are looked at each time.
+# makes Snakemake build it. The marks are removed after each run, since a cache may be emptied.
 
 
 rule prefetch_environment:
     output:
-        temp(touch(in_work("prefetched/environments/{name}"))),
+        touch(in_work("prefetched/environments/{name}")),
     log:
         log_of("prefetch/environments/{name}"),
     benchmark:
@@ -24,7 +24,7 @@ rule prefetch_environment:
 
 rule prefetch_encoders:
     output:
-        temp(touch(in_work("prefetched/encoders"))),
+        touch(in_work("prefetched/encoders")),
     log:
         log_of("prefetch/encoders"),
     benchmark:
@@ -44,7 +44,7 @@ rule prefetch_encoders:
 
 rule prefetch_weights:
     output:
-        temp(touch(in_work("prefetched/weights"))),
+        touch(in_work("prefetched/weights")),
     log:
         log_of("prefetch/weights"),
     benchmark:

@@ -15,6 +15,7 @@ from faultfirst.arrays import Array
 from faultfirst.errors import FaultfirstError
 from faultfirst.storage import read_array, read_json, write_json
 from faultfirst.study.parcels import fingerprint, take_over
+from faultfirst.study.plan.recovery import Presence
 from faultfirst.study.usage import usage_of_this_process
 from scripts.start_up import import_leanly, limit_threads
 
@@ -91,6 +92,7 @@ def _perform(job: Job) -> None:
 
 
 def _run() -> None:
+    Presence().share()
     text = sys.stdin.read().strip()
     step, end = json.JSONDecoder().raw_decode(text)
     try:

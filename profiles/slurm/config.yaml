@@ -1,7 +1,7 @@
 # Slurm. The account, partitions and scratch folder come from ../site.yaml.
 __use_yte__: true
 __definitions__:
-  - import sys
+  - import re, sys
 executor: slurm
 slurm-init-seconds-before-status-checks: 5
 jobs: 200
@@ -10,7 +10,7 @@ local-cores: 2
 retries: 2
 latency-wait: 60
 # A group waits for all of its members' inputs, so one failure would hold back other subjects.
-?if not {"-k", "--keep-going"} & set(sys.argv):
+?if not any(re.fullmatch("-[a-z]*k[a-z]*|--keep-going", word) for word in sys.argv):
   groups:
     {add_noise: noise, predict_original: keras, predict_tflite: tflite, predict_coreml: coreml,
      deviation: deviation, rank_baselines: baselines, rank: rank}

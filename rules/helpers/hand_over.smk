@@ -41,11 +41,6 @@ def encoders_in_use(wildcards):
     return {"encoders": addresses}
 
 
-def kinds_of_input(subject):
-    is_own = subject.kind == "own"
-    return ("images", "texts") if is_own else [SETTINGS["datasets"][subject.dataset]["inputs"]]
-
-
 def networks_in_use():
     attacked = {subject.dataset for subject in STUDY_SUBJECTS if subject.kind == "attack"}
     return sorted(

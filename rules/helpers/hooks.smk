@@ -2,6 +2,7 @@
 
 import shutil
 
+from faultfirst.study.parcels import superseded
 from faultfirst.study.plan.completeness import split_by_completeness
 from faultfirst.study.plan.recovery import Presence
 from faultfirst.study.plan.sources import require_obtainable
@@ -14,6 +15,20 @@ def join_controllers():
     if presence.join(Path("results")):
         print("The last run here was killed. Going on from where it stopped.", file=sys.stderr)
     return presence
+
+
+def make_way_for_mac_results():
+    """Results that are here already count as up to date, whichever runtime made them."""
+    paths = superseded(Path(SETTINGS["mac_results"]), coreml_outputs({}))
+    if paths:
+        print(f"The Mac's results replace {len(paths)} files.", file=sys.stderr)
+    if not workflow.output_settings.dryrun:
+        for path in paths:
+            path.unlink()
+
+
+def forget_prefetching():
+    shutil.rmtree(in_work("prefetched"), ignore_errors=True)
 
 
 def require_datasets():

@@ -68,7 +68,7 @@ def label_curve_settings(wildcards):
 
 def importance_settings(wildcards):
     importance = SETTINGS["importance"]
-    inputs = SETTINGS["datasets"][SUBJECTS[wildcards.subject].dataset]["inputs"]
+    inputs = kinds_of_input(SUBJECTS[wildcards.subject])[0]
     return {
         "options": {
             "components": importance["components"][inputs],

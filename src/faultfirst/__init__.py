@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from faultfirst.errors import FaultfirstError
-    from faultfirst.estimation.results import Estimate
+    from faultfirst.estimation.audit import Interval
+    from faultfirst.estimation.results import ClassChange, Estimate
     from faultfirst.metrics import apfd, pfd
-    from faultfirst.tool.coverage import find_holes
+    from faultfirst.tool.coverage import Coverage, find_holes
     from faultfirst.tool.estimating import estimate
     from faultfirst.tool.predicting import Predictions, predict
     from faultfirst.tool.ranking import rank
@@ -19,8 +20,11 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "ClassChange",
+    "Coverage",
     "Estimate",
     "FaultfirstError",
+    "Interval",
     "Predictions",
     "Ranking",
     "Score",
@@ -35,6 +39,9 @@ __all__ = [
 
 # Names load on first use, so that `import faultfirst` and `--help` do not wait for NumPy.
 _MODULE_OF = {
+    "ClassChange": "estimation.results",
+    "Coverage": "tool.coverage",
+    "Interval": "estimation.audit",
     "Estimate": "estimation.results",
     "estimate": "tool.estimating",
     "FaultfirstError": "errors",

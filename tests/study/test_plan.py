@@ -80,3 +80,16 @@ def test_a_question_needs_only_its_rankers():
 def test_mistakes_are_named_with_their_fix(overrides, message):
     with pytest.raises(FaultfirstError, match=message):
         selected_subjects(settings(**overrides))
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"noises": {"X": {"function": "apply_noise"}}}, "there is no noise 'apply_noise'"),
+        ({"rankers": {"x": {"like": "pricod_u"}}}, "Write `like: pricod`"),
+        ({"mac_results": "absent.tar"}, "absent.tar does not exist"),
+    ],
+)
+def test_near_misses_are_explained(overrides, message):
+    with pytest.raises(FaultfirstError, match=message):
+        settings(**overrides)

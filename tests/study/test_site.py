@@ -31,6 +31,11 @@ def test_a_site_without_gpus_or_macs_runs_all_on_its_cpus():
     assert site.placement(gpus=0, runner="macos")["slurm_partition"] == "batch"
 
 
+def test_names_that_look_like_numbers_stay_names():
+    placement = Site(12345, {"cpu": 7}).placement(gpus=0, runner=None)
+    assert placement == {"slurm_account": "12345", "slurm_partition": "7"}
+
+
 def test_a_submit_command_drops_the_parts_that_a_job_lacks():
     site = read_site(ROOT / "profiles/site.yaml")
     job = {"threads": 4, "resources": {"mem_mb": 2000, "runtime": 725}}

@@ -55,7 +55,8 @@ def test_an_own_pair_of_models(fashion_sample, tmp_path):
         np.save(tmp_path / files[name], array)
     pd.DataFrame({"id": range(120), "label": labels[:120]}).to_csv(tmp_path / "labels.csv")
 
-    checkout.snakemake("rq1")
+    assert "feature_importance/pair/0" in checkout.planned_jobs()
+    checkout.snakemake("rq1", "results/quick/work/importance/pair/0.json")
 
     (subject,) = pd.read_csv(checkout.results / "work/tidy/rq1/subjects.csv").itertuples()
     assert (subject.training_rows, subject.ranked_rows, subject.original_accuracy) == (84, 36, 1)

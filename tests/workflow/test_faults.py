@@ -20,17 +20,25 @@ from tiny_study import ATTACKED, COREML, NATURAL, ROTATED, SCORES
 KILLS = 20
 
 
-def kill_at(checkout, *, announced_jobs, seconds):
-    """Kill Snakemake and its jobs, `seconds` after it has announced that many."""
+def kill_at_some_moment(checkout, moments):
+    """Kill Snakemake and its jobs, a seeded while after a seeded number of jobs have started."""
+    (checkout.folder / SCORES).unlink(missing_ok=True)  # So that there is always work left.
     with checkout.start(SCORES) as process:
+        left = next(int(line.split()[1]) for line in process.stdout if line.startswith("total "))
+        # Near the end, a wait could outlast the run.
+        jobs, seconds = (moments.randint(1, 3), moments.uniform(0, 1.5)) if left > 8 else (1, 0)
         announced = (line for line in process.stdout if jobs_in(line))
-        assert all(next(announced, None) for _ in range(announced_jobs)), "it ended too soon"
+        assert all(next(announced, None) for _ in range(jobs))
         time.sleep(seconds)
-        os.killpg(process.pid, signal.SIGKILL)
-    for other in psutil.pids():  # Some jobs lead a process group of their own.
+        kill_session(process)
+
+
+def kill_session(leader):
+    os.killpg(leader.pid, signal.SIGKILL)
+    for pid in psutil.pids():  # Some jobs lead a process group of their own.
         with suppress(ProcessLookupError):
-            if os.getsid(other) == process.pid:
-                os.kill(other, signal.SIGKILL)
+            if os.getsid(pid) == leader.pid:
+                os.kill(pid, signal.SIGKILL)
 
 
 def assert_whole(results):
@@ -47,10 +55,7 @@ def assert_whole(results):
 def test_a_run_that_is_killed_again_and_again_ends_with_the_same_scores(unstarted, expected_scores):
     moments = random.Random(0)
     for _ in range(KILLS):
-        # Let the kills spread over the whole run, however fast this machine is.
-        left = len(unstarted.planned_jobs(SCORES))
-        jobs = moments.randint(1, 4) if left > 8 else 1
-        kill_at(unstarted, announced_jobs=jobs, seconds=moments.uniform(0, 2) * (left > 8))
+        kill_at_some_moment(unstarted, moments)
         assert_whole(unstarted.results)
 
     printed = unstarted.snakemake(SCORES)
@@ -60,13 +65,23 @@ def test_a_run_that_is_killed_again_and_again_ends_with_the_same_scores(unstarte
     assert not list(unstarted.results.rglob(".partial-*"))
 
 
-def test_a_live_run_keeps_its_lock(unstarted):
-    with unstarted.start(SCORES) as first:
-        next(line for line in first.stdout if jobs_in(line))
+def test_a_live_run_keeps_its_lock_and_so_does_a_job_that_outlives_it(study):
+    study.edit(
+        "mine.py",
+        "    return",
+        "    print('waiting')\n    __import__('time').sleep(600)\n    return",
+    )
+    with study.start(SCORES) as first:
         try:
-            assert "cannot be locked" in unstarted.snakemake(SCORES, succeeds=False)
+            log = study.results / f"logs/rank/{NATURAL}/0/mine.log"
+            while not log.exists() or "waiting" not in log.read_text():
+                assert first.poll() is None
+                time.sleep(0.1)
+            assert "cannot be locked" in study.snakemake(SCORES, succeeds=False)
+            first.kill()
+            assert "cannot be locked" in study.snakemake(SCORES, succeeds=False)
         finally:
-            os.killpg(first.pid, signal.SIGKILL)
+            kill_session(first)
 
 
 @pytest.fixture

@@ -41,6 +41,13 @@ def test_the_round_trip_recomputes_nothing(study, tmp_path, expected_scores):
     assert not study.planned_jobs(SCORES)
     study.config["coreml_runtime"] = "portable"
     assert f"rank/{COREML}/0/pricod" in study.planned_jobs(SCORES)
+    del study.config["coreml_runtime"]
+
+    prediction = "results/quick/work/predictions/lenet1/0/coreml/natural"
+    assert not jobs_in(study.snakemake(f"{prediction}.npy", *returned))
+    study.edit(f"{prediction}.json", '"runtime": "', '"runtime": "an earlier run on ')
+    replaced = jobs_in(study.snakemake(f"{prediction}.npy", *returned))
+    assert replaced == {"predict/lenet1/0/coreml/natural"}
 
 
 def test_the_github_workflow_passes_actionlint():

@@ -17,11 +17,10 @@ from faultfirst.inputs.outputs import is_saved_output
 from faultfirst.report.coverage.wording import summary_of
 from faultfirst.runtimes.outputs import align_classes
 from faultfirst.tool import coverage_files
+from faultfirst.tool.embedding import OUR_ENCODERS
 from faultfirst.tool.gathering import gather
 from faultfirst.tool.pool import Pool
 from faultfirst.tool.sources import Sources
-
-_ENCODERS = {"images": "dinov2", "texts": "minilm"}
 
 
 class Coverage:
@@ -73,10 +72,12 @@ def find_holes(
     labels: Any = None,
     pool: Any = None,
     pool_probabilities: Any = None,
-    alpha: float = 0.8,
-    beta: float = 0.04,
-    budget: int = 100,
+    alpha: float = Settings.alpha,
+    beta: float = Settings.beta,
+    budget: int = Settings.budget,
     landmarks: int | None = None,
+    pixels: str | tuple[float, float] | None = None,
+    classes: Any = None,
     preprocessing: Any = None,
     text_column: str | None = None,
     cache: PathLike | bool = True,
@@ -96,7 +97,7 @@ def find_holes(
         inputs=inputs,
         embeddings=points,
         labels=labels,
-        preprocessing=preprocessing,
+        preprocessing=[preprocessing, {"pixels": pixels, "classes": classes}],
         text_column=text_column,
         cache=cache,
         threads=threads,
@@ -147,7 +148,7 @@ def _pool_sources(sources: Sources, pool: Any, probabilities: Any) -> Sources | 
 def _with_points(sources: Sources) -> Pool:
     if sources.embeddings is not None:
         return gather(sources)
-    gathered = gather(sources, encoders=_ENCODERS)
+    gathered = gather(sources, encoders=OUR_ENCODERS)
     if gathered.embeddings is None:
         raise FaultfirstError(
             "The inputs have no embedding in which to seek holes. Give one row of numbers for "

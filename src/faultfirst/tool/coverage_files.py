@@ -12,10 +12,9 @@ from faultfirst import __version__
 from faultfirst.arrays import Ints
 from faultfirst.coverage.analysis import FEW_DIMENSIONS, Analysis
 from faultfirst.coverage.holes import Contents
-from faultfirst.errors import FaultfirstError
 from faultfirst.inputs.spreadsheets import write_csv
 from faultfirst.storage import write_json, write_text
-from faultfirst.tool.destinations import check_destination
+from faultfirst.tool.destinations import check_destination, check_holds_no_labels
 from faultfirst.tool.pool import Pool
 from faultfirst.tool.sources import Sources
 
@@ -82,18 +81,10 @@ def chosen_columns(analysis: Analysis, tested: Pool, pool: Pool | None) -> Colum
 
 
 def check_results_folder(folder: Path, *read: Sources | None) -> None:
-    """People label proposals by adding a column to the file, and a rerun must not undo that."""
     for path in (folder / "proposals.csv", folder / "chosen.csv", folder / "holes.csv"):
         for sources in filter(None, read):
             check_destination(path, sources)
-        if path.is_file():
-            with path.open("rb") as file:
-                header = file.readline().replace(b"\0", b"").lower()  # UTF-16 too
-            if b"label" in header:
-                raise FaultfirstError(
-                    f"{path} has a column of labels, which would be overwritten. Move the file, "
-                    "or give another folder."
-                )
+        check_holds_no_labels(path)
 
 
 def write_folder(folder: Path, analysis: Analysis, tested: Pool, pool: Pool | None) -> None:

@@ -20,6 +20,18 @@ def check_destination(path: Path, sources: Sources) -> None:
             raise FaultfirstError(f"{path} is one of the files being read. Give another --out.")
 
 
+def check_holds_no_labels(table: Path) -> None:
+    """People label by adding a column to a table of ours, and a rerun must not undo that."""
+    if table.is_file():
+        with table.open("rb") as file:
+            header = file.readline().replace(b"\0", b"").lower()  # UTF-16 too
+        if b"label" in header:
+            raise FaultfirstError(
+                f"{table} has gained a column of labels, which would be lost. Move it, or give "
+                "another --out."
+            )
+
+
 def check_folder(folder: Path) -> None:
     nearest = next(part for part in (folder, *folder.absolute().parents) if part.exists())
     if not nearest.is_dir():

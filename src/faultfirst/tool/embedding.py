@@ -15,6 +15,8 @@ from faultfirst.inputs.images import from_pillow, to_pillow
 from faultfirst.inputs.pixels import run_by_shape
 from faultfirst.tool.streaming import Task
 
+OUR_ENCODERS = {"images": "dinov2", "texts": "minilm"}
+PAPERS_ENCODERS = {"images": "resnet50", "texts": "bert"}
 EMBEDDING = "the embedding"
 
 _RESNET_SIDE = 224

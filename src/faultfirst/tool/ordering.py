@@ -10,14 +10,13 @@ from faultfirst.errors import FaultfirstError, suggestion
 from faultfirst.inputs.remarks import counted
 from faultfirst.rankers.evidence import UNLABELLED, Evidence, order_by
 from faultfirst.rankers.registry import find_ranker, ranker_names
+from faultfirst.tool.embedding import OUR_ENCODERS, PAPERS_ENCODERS
 from faultfirst.tool.pool import Pool
 
 AUTO, DEFAULT_RANKER = "auto", "second_opinion"
 TARGETS = ("faults", "regressions")
 NO_LEADER = -1
 
-_OUR_ENCODERS = {"images": "dinov2", "texts": "minilm"}
-_PAPERS_ENCODERS = {"images": "resnet50", "texts": "bert"}
 _USE_OUTPUTS_ALONE = ("ats", "deepgini", "entropy", "lc", "margin", "pcs", "random", "vanillasm")
 
 
@@ -49,7 +48,7 @@ class Request:
     def encoders(self) -> dict[str, str] | None:
         if self.ranker in _USE_OUTPUTS_ALONE and not self.group_duplicates:
             return None
-        return _PAPERS_ENCODERS if self.ranker == "pricod" else _OUR_ENCODERS
+        return PAPERS_ENCODERS if self.ranker == "pricod" else OUR_ENCODERS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,8 +86,10 @@ def order_pool(pool: Pool, request: Request, threads: int) -> Order:
     else:
         scores = np.asarray(find_ranker(request.ranker)(evidence), dtype=np.float64)
         order = Order(rows=evidence.ranked, scores=scores)
+    # What the other rankers remark on is always that they could not work as published.
+    remark = pool.remarks.note if request.ranker == DEFAULT_RANKER else pool.remarks.warn
     for note in evidence.notes:
-        pool.remarks.note(note)
+        remark(note)
     _remark_on_labels(pool, evidence, request)
     order = order.rearranged(order_by(order.scores, request.seed))
     return order if groups is None else _with_duplicates_later(order, pool, groups)

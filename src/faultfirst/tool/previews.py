@@ -1,6 +1,5 @@
 """Small pictures and short texts for a page that has to stay small."""
 
-import base64
 import io
 
 import numpy as np
@@ -9,6 +8,7 @@ from faultfirst.arrays import Ints
 from faultfirst.inputs import images
 from faultfirst.inputs.base import Inputs
 from faultfirst.inputs.folders import THUMBNAIL_SIDE, ImageFolder, thumbnail
+from faultfirst.report.page import data_uri
 
 _MAX_IMAGE_BYTES = 10_000_000  # For one call, before base64 adds a third.
 _MAX_CHARACTERS = 1_500
@@ -38,8 +38,7 @@ def _shrunk(file: bytes, side: int) -> bytes:
 
 
 def _data_uri(file: bytes) -> str:
-    kind = "png" if file.startswith(b"\x89PNG") else "jpeg"
-    return f"data:image/{kind};base64,{base64.b64encode(file).decode()}"
+    return data_uri(file, "image/png" if file.startswith(b"\x89PNG") else "image/jpeg")
 
 
 def _as_text(inputs: Inputs, row: int) -> str:

@@ -13,11 +13,10 @@ from faultfirst.errors import FaultfirstError
 from faultfirst.inputs.files import PathLike
 from faultfirst.inputs.remarks import counted
 from faultfirst.inputs.spreadsheets import write_csv
-from faultfirst.inputs.tables import column_key
 from faultfirst.rankers.evidence import UNLABELLED
 from faultfirst.report.ranking_page import ranking_page
 from faultfirst.storage import write_json, write_text
-from faultfirst.tool.destinations import check_destination
+from faultfirst.tool.destinations import check_destination, check_holds_no_labels
 from faultfirst.tool.gathering import gather
 from faultfirst.tool.ordering import AUTO, NO_LEADER, Order, Request, order_pool
 from faultfirst.tool.pool import Pool
@@ -96,13 +95,7 @@ def rank_from(sources: Sources, request: Request, out: PathLike | None) -> Ranki
 def _check_out(folder: Path, sources: Sources) -> None:
     for name in (RANKING_FILE, RECORD_FILE, PAGE_FILE):
         check_destination(folder / name, sources)
-    if (table := folder / RANKING_FILE).exists():
-        with table.open(encoding="utf-8", errors="replace") as file:
-            if "label" in column_key(file.readline().replace("\0", "")):
-                raise FaultfirstError(
-                    f"{table} has gained a column of labels, which would be lost. Move it, or "
-                    "give another --out."
-                )
+    check_holds_no_labels(folder / RANKING_FILE)
 
 
 def _what_is_used(pool: Pool) -> str:

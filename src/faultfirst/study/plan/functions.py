@@ -18,6 +18,8 @@ _HOMES = {
     "ranker": ("rankers/*.py", "score"),
     "encoder": ("features/encoders/*.py", "load"),
 }
+# What tells these kinds from the helpers beside them.
+_POSITIONAL_ARGUMENTS = {"architecture": ["input_shape", "classes"], "noise": []}
 _SUPPLIED_BY_THE_WORKFLOW = {"training_images", "surrogate", "seed"}
 
 
@@ -60,16 +62,13 @@ def _built_in(kind: str) -> dict[str, Function]:
     for path in sorted(_PACKAGE.glob(pattern)):
         module = ".".join(path.relative_to(_PACKAGE.parent).with_suffix("").parts)
         for definition in _public_functions(path):
-            if kind == "architecture" and not _builds_a_network(definition):
+            positional = [argument.arg for argument in definition.args.args]
+            if positional != _POSITIONAL_ARGUMENTS.get(kind, positional):
                 continue
             if fixed_name in (None, definition.name):
                 name = path.stem if fixed_name else definition.name
                 found[name] = Function(f"{module}:{definition.name}", definition)
     return found
-
-
-def _builds_a_network(definition: ast.FunctionDef) -> bool:
-    return [argument.arg for argument in definition.args.args] == ["input_shape", "classes"]
 
 
 def _in_file(path: Path, where: str) -> dict[str, Function]:

@@ -11,7 +11,7 @@ _LOCKS = Path(".snakemake/locks")
 
 
 class Presence:
-    """A file lock that every live controller in this folder shares. It ends with its process."""
+    """A file lock that each live controller and job in this folder shares, until it ends."""
 
     def __init__(self) -> None:
         _PRESENCE.parent.mkdir(exist_ok=True)
@@ -24,7 +24,7 @@ class Presence:
         to `--unlock`.
         """
         recovered = False
-        with suppress(OSError):  # Another controller lives, or the file system has no locks.
+        with suppress(OSError):  # Another process holds it, or the file system has no locks.
             fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             locks = list(_LOCKS.glob("*.lock"))
             if locks and set(_PRESENCE.read_text().split()) == {_local_run()}:
@@ -33,10 +33,13 @@ class Presence:
                 recovered = True
             if recovered or not locks:
                 os.ftruncate(self._descriptor, 0)
-        with suppress(OSError):
-            fcntl.flock(self._descriptor, fcntl.LOCK_SH)
+        self.share()
         self.announce(is_local=True)  # Until its first job, a run is on no cluster.
         return recovered
+
+    def share(self) -> None:
+        with suppress(OSError):
+            fcntl.flock(self._descriptor, fcntl.LOCK_SH)
 
     def announce(self, *, is_local: bool) -> None:
         with suppress(OSError), _PRESENCE.open("a") as file:

@@ -47,7 +47,7 @@ def submit_command(site: Site, properties: Mapping[str, Any], script: str) -> li
 
 def status(site: Site, job: str) -> str:
     """A job that has left the queue counts as done. Snakemake then looks for its outputs."""
-    listed = subprocess.run(_words(site, "list"), capture_output=True, text=True)
+    listed = subprocess.run(_words(site, "list"), stdout=subprocess.PIPE, text=True)
     is_queued = re.search(rf"^\s*{re.escape(job)}\b", listed.stdout, re.MULTILINE)
     return "running" if is_queued or listed.returncode else "success"
 

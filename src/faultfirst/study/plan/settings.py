@@ -53,6 +53,11 @@ def _inherited(name: str, rankers: Settings) -> Settings:
     ranker = rankers[name]
     if "like" in ranker:
         originals = [other for other in rankers if "like" not in rankers[other]]
+        if parent := rankers.get(ranker["like"], {}).get("like"):
+            raise FaultfirstError(
+                f"config.rankers.{name}.like: '{ranker['like']}' is itself like '{parent}'. "
+                f"Write `like: {parent}`, and repeat the keys that you want."
+            )
         _require(ranker["like"], originals, f"rankers.{name}.like")
         ranker = merged({**_inherited(ranker["like"], rankers), "title": name}, ranker)
     defaults = {"function": name, "title": name, "uses": [], "settings": {}, "subjects": ["*"]}

@@ -33,7 +33,8 @@ class Site:
         resources["slurm_account"] = self.account
         if self.scratch and not (runner and self.partitions.get(runner)):
             resources["tmpdir"] = os.path.expandvars(Path(self.scratch).expanduser())
-        return {name: value for name, value in resources.items() if value}
+        # Snakemake adds up a group's numbers, and an account may look like one.
+        return {k: v if k == "gpu" else str(v) for k, v in resources.items() if v}
 
 
 def read_site(path: Path) -> Site:

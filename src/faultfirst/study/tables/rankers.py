@@ -6,7 +6,7 @@ BASELINES = ("random", "deepgini", "vanillasm", "pcs", "entropy", "margin", "lc"
 PAPERS_METHODS = (*BASELINES, "pricod")
 FUSION_VARIANTS = ("pricod_add", "pricod_multiply", "pricod_cross")
 ABLATIONS = ("pricod_no_embedding", "pricod_no_deviation")
-RELEASED_SETTINGS = ("pricod_released_rel", "pricod_extended", "pricod_released_cross")
+RELEASED_SETTINGS = ("pricod_released_rel",)
 OURS = "second_opinion"
 RIVALS = ("deepgini", "nns", "datis", "pricod", "pricod_our_embedding")
 
