@@ -1,5 +1,6 @@
 """What a rule hands its script. Every rule runs this module, which calls that script's `main`."""
 
+import errno
 import importlib
 import importlib.util
 import json
@@ -91,6 +92,11 @@ def _perform(job: Job) -> None:
     load_function(f"scripts.{job.script}:main")(job)
 
 
+def _is_lack_of_space(error: OSError) -> bool:
+    # NumPy reports a short write in words alone.
+    return error.errno in (errno.ENOSPC, errno.EDQUOT) or " requested and " in str(error)
+
+
 def _run() -> None:
     Presence().share()
     text = sys.stdin.read().strip()
@@ -100,6 +106,10 @@ def _run() -> None:
     except FaultfirstError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except OSError as error:
+        if not _is_lack_of_space(error):
+            raise
+        sys.exit(f"Error: the disk or your quota is full in {Path.cwd()}. Make room and run again.")
     print(usage_of_this_process(), file=sys.stderr)
 
 

@@ -127,7 +127,8 @@ def test_a_burst_of_near_duplicates_takes_exactly_one_place_at_the_top(options):
 def test_labels_without_a_fault_give_a_fallback_that_is_announced(method):
     right = np.where((ROWS < 200) & (Q.argmax(axis=1) == LABELS), LABELS, -1)
     ranking = faultfirst.rank(compressed=Q, original=P, labels=right, method=method)
-    assert any("no fault" in note for note in ranking.notes)
+    remarks = ranking.warnings if method == "pricod" else ranking.notes
+    assert any("no fault" in remark for remark in remarks)
     assert faultfirst.score(ranking, LABELS).apfd > 0.65
 
 

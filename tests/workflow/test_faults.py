@@ -104,7 +104,7 @@ def test_a_run_that_fills_the_disk_goes_on_once_there_is_room(
     arguments = [SCORES, "--directory", small_disk]
 
     printed = unstarted.snakemake(*arguments, succeeds=False)
-    assert re.search("No space left|disk is full", printed)
+    assert re.search("No space left|disk or your quota is full", printed), printed
     assert_whole(small_disk / "results")
     subprocess.run(["mount", "-o", "remount,size=200m", small_disk], check=True)
     unstarted.snakemake(*arguments)
