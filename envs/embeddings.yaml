@@ -5,7 +5,6 @@ dependencies:
   - python=3.11
   - numpy=2.4.6
   - pytorch=2.13.0
-  - threadpoolctl=3.8.0
   - pip
   - pip:
       - huggingface-hub==2.8.0
@@ -13,5 +12,6 @@ dependencies:
       - onnxruntime==1.32.0
       - pillow==13.0.0
       - safetensors==0.8.0
+      - threadpoolctl==3.8.0
       - tokenizers==0.23.3
       - transformers==5.27.1
