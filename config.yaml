@@ -255,11 +255,11 @@ scales:
       train: {threads: 1, mem_mb: 2000, minutes: 20, gpus: 0}
       compress_tflite: {mem_mb: 2000, minutes: 10}
       compress_coreml: {mem_mb: 2000, minutes: 10}
-      add_noise: {mem_mb: 1000}
+      add_noise: {mem_mb: 1500}
       attack: {threads: 1, mem_mb: 2500, minutes: 10, gpus: 0}
       predict_original: {mem_mb: 2000, minutes: 10}
-      predict_tflite: {mem_mb: 500, minutes: 5}
-      predict_coreml: {mem_mb: 500, minutes: 5}
+      predict_tflite: {mem_mb: 1000, minutes: 5}
+      predict_coreml: {mem_mb: 1000, minutes: 5}
       embed: {mem_mb: 2000, minutes: 40, gpus: 0}
       rank: {mem_mb: 1500, minutes: 5}
       rank_with_few_labels: {mem_mb: 1000, minutes: 5}

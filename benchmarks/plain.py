@@ -71,9 +71,16 @@ def keras(path: Path) -> Work:
 def tflite(path: Path) -> Work:
     from ai_edge_litert.interpreter import Interpreter
 
-    run = Interpreter(str(path), num_threads=1).get_signature_runner()
-    (name,) = run.get_input_details()
-    return one_at_a_time(lambda rows: run(**{name: rows / np.float32(255)}).popitem()[1])
+    interpreter = Interpreter(str(path), num_threads=1)
+    interpreter.allocate_tensors()
+    (given,), (answer,) = interpreter.get_input_details(), interpreter.get_output_details()
+
+    def run(image: Array) -> Floats:
+        interpreter.set_tensor(given["index"], image / np.float32(255))
+        interpreter.invoke()
+        return interpreter.get_tensor(answer["index"])
+
+    return one_at_a_time(run)
 
 
 def deviation() -> Work:

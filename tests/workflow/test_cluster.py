@@ -93,6 +93,6 @@ def test_the_generic_profile_retries_with_more_memory(slurm, study, tmp_path):
     assert sorted((partition, memory) for partition, _, _, memory, _ in slurm.jobs()) == [
         ("linux", "1500M"),
         ("linux", "3000M"),
-        ("macs", "500M"),
+        ("macs", "1000M"),
     ]
     assert (study.folder / "scratch.txt").read_text() == str(tmp_path / "scratch é")
