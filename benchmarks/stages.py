@@ -30,14 +30,14 @@ def stages(work: Path) -> Iterator[Stage]:
     yield Stage(
         "resnet50", images, (2_100, 21_000), partial(ours.encoder, "resnet50"), plain.resnet50, 500
     )
-    yield Stage("dinov2", images, (400, 4_000), partial(ours.encoder, "dinov2"), plain.dinov2)
+    yield Stage("dinov2", images, (200, 2_000), partial(ours.encoder, "dinov2"), plain.dinov2)
     if (news := work / "datasets/news/inputs.npy").exists():
         texts = partial(stored_rows, news)
-        yield Stage("bert", texts, (200, 2_000), partial(ours.encoder, "bert"), plain.bert, 200)
+        yield Stage("bert", texts, (100, 1_000), partial(ours.encoder, "bert"), plain.bert, 100)
     for runtime, file in (("keras", "original.keras"), ("tflite", "tflite.tflite")):
         path = work / f"networks/{NETWORK}/0" / file
         ways = partial(ours.model, runtime, path), partial(getattr(plain, runtime), path)
-        yield Stage(runtime, images, (21_000, 210_000), *ways)
+        yield Stage(runtime, images, (7_000, 70_000), *ways, plain_rows=1_000)
     pairs = partial(probability_pairs, work / f"predictions/{NETWORK}/0")
     yield Stage("deviation", pairs, (70_000, 700_000), ours.deviation, plain.deviation)
     yield Stage("ats, 10 classes", partial(random_softmaxes, 10), (21_000, 210_000), ours.ats)
@@ -57,7 +57,7 @@ def _coreml_twins(work: Path) -> Iterator[Stage]:
         yield Stage(
             f"coreml, {network}",
             partial(stored_rows, inputs),
-            (500, 5_000),
+            (200, 2_000),
             partial(ours.model, "coreml.loading", model),
             partial(ours.model, "tflite", model.with_name("tflite.tflite")),
         )
