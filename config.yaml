@@ -203,11 +203,11 @@ coverage:
 resources:
   default: {threads: 1, mem_mb: 1000, minutes: 10, gpus: 0}
   prepare_dataset: {mem_mb: 4000, minutes: 20}
-  train: {threads: 4, mem_mb: 16000, minutes: 720, gpus: 1}
+  train: {threads: 2, mem_mb: 6000, minutes: 1440, gpus: 1}
   compress_tflite: {mem_mb: 8000, minutes: 30}
   compress_coreml: {mem_mb: 8000, minutes: 30}
   add_noise: {mem_mb: 4000}
-  attack: {threads: 4, mem_mb: 16000, minutes: 720, gpus: 1}
+  attack: {threads: 2, mem_mb: 8000, minutes: 720, gpus: 1}
   predict_original: {mem_mb: 4000, minutes: 240}
   predict_tflite: {mem_mb: 2000, minutes: 60}
   predict_coreml: {mem_mb: 2000, minutes: 60}

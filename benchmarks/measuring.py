@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -40,7 +39,8 @@ def keep_to_one_thread() -> None:
 
 
 def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+    # A spawned process's peak memory would start at this one's; a fork server stays small.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as process:
         return process.submit(function, *arguments).result()
 
 
@@ -50,13 +50,16 @@ def measure(load: Callable[[], Work], rows: Callable[[int], Array], count: int) 
 
 
 def measure_command(command: Sequence[str | Path], folder: Path) -> Measurement:
-    """A whole process. Its peak memory starts at this one's, so keep this one small."""
+    return in_own_process(_measure_command_here, command, folder)
+
+
+def _measure_command_here(command: Sequence[str | Path], folder: Path) -> Measurement:
     with tempfile.TemporaryFile("w+") as said:
         process = subprocess.Popen(command, stdout=said, stderr=said, cwd=folder)
         _, process.returncode, used = os.wait4(process.pid, 0)
         if process.returncode:
             said.seek(0)
-            sys.exit(said.read())
+            raise ChildProcessError(said.read())
     return Measurement(used.ru_utime + used.ru_stime, megabytes(used.ru_maxrss))
 
 
