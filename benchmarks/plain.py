@@ -84,23 +84,25 @@ def tflite(path: Path) -> Work:
 
 
 def deviation() -> Work:
+    return lambda pairs: np.array([deviation_row(*pair) for pair in pairs.astype(float)])
+
+
+def deviation_row(p: Floats, q: Floats) -> list[float]:
+    """The tests take this as the reference too, so it uses nothing of the library's."""
     from scipy import stats
     from scipy.spatial import distance
 
-    def features(p: Floats, q: Floats) -> list[float]:
-        return [
-            p.argmax() != q.argmax(),
-            abs(p.max() - q[p.argmax()]),
-            distance.euclidean(p, q),
-            distance.cityblock(p, q),
-            distance.chebyshev(p, q),
-            distance.sqeuclidean(p, q),
-            stats.pearsonr(p, q).statistic,
-            distance.euclidean(np.sqrt(p), np.sqrt(q)) / np.sqrt(2),
-            stats.wasserstein_distance(p, q),
-            stats.entropy(p, q),
-            *q,
-            *(q - p),
-        ]
-
-    return lambda pairs: np.array([features(*pair) for pair in pairs.astype(float)])
+    return [
+        p.argmax() != q.argmax(),
+        abs(p.max() - q[p.argmax()]),
+        distance.euclidean(p, q),
+        distance.cityblock(p, q),
+        distance.chebyshev(p, q),
+        distance.sqeuclidean(p, q),
+        stats.pearsonr(p, q).statistic,
+        distance.euclidean(np.sqrt(p), np.sqrt(q)) / np.sqrt(2),
+        stats.wasserstein_distance(p, q),
+        stats.entropy(p, q),
+        *q,
+        *(q - p),
+    ]

@@ -6,6 +6,7 @@ from method.probabilities import random_probabilities
 from scipy import stats
 from scipy.spatial import distance
 
+from benchmarks.plain import deviation_row
 from faultfirst import FaultfirstError
 from faultfirst.features import deviation
 from faultfirst.features.deviation import (
@@ -24,18 +25,7 @@ def named(p, q, **settings):
 
 def scipy_row(p, q):
     return [
-        p.argmax() != q.argmax(),
-        abs(p.max() - q[p.argmax()]),
-        distance.euclidean(p, q),
-        distance.cityblock(p, q),
-        distance.chebyshev(p, q),
-        distance.sqeuclidean(p, q),
-        stats.pearsonr(p, q).statistic,
-        distance.euclidean(np.sqrt(p), np.sqrt(q)) / math.sqrt(2),
-        stats.wasserstein_distance(p, q),
-        stats.entropy(p, q),
-        *q,
-        *(q - p),
+        *deviation_row(p, q),
         1 - distance.cosine(p, q),
         distance.sqeuclidean(p, q) / len(p),
         distance.cityblock(p, q) / len(p),
