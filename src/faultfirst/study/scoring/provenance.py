@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from faultfirst.storage import read_json
+from faultfirst.study.plan.completeness import paths_in
 from faultfirst.study.scoring.outcome import Outcome
 
 FORMAT_VERSION = 1
@@ -92,7 +93,6 @@ def _facts_files(outcomes: Sequence[Outcome]) -> set[Path]:
     paths = {
         Path(path).with_suffix(".json")
         for outcome in outcomes
-        for entry in outcome.files.values()
-        for path in ([entry] if isinstance(entry, str) else entry)
+        for path in paths_in(outcome.files.values())
     }
     return {path for path in paths if path.exists()}
