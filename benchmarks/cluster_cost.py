@@ -18,7 +18,7 @@ import yaml
 from benchmarks.measuring import in_own_process, keep_to_one_thread
 from benchmarks.processes import ROOT
 from benchmarks.run_cost import jobs_of
-from faultfirst.features.encoders import load_encoder
+from faultfirst.encoders import load_encoder
 from faultfirst.study.plan.functions import find_function
 from faultfirst.study.plan.settings import resolve_settings
 from faultfirst.study.plan.subjects import all_subjects

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from faultfirst.arrays import Array
+from faultfirst.core.arrays import Array
 from faultfirst.study.usage import megabytes, usage_of_this_process
 
 Work = Callable[[Array], Any]

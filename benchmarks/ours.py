@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measuring import Work
-from faultfirst.arrays import Array, Floats
-from faultfirst.features.deviation import deviation_features
-from faultfirst.features.encoders import load_encoder
+from faultfirst.core.arrays import Array, Floats
+from faultfirst.core.pool import Pool
+from faultfirst.encoders import load_encoder
 from faultfirst.rankers import ats as ats_ranker
 from faultfirst.rankers import pricod as pricod_ranker
-from faultfirst.rankers.evidence import UNLABELLED, Evidence
+from faultfirst.rankers.evidence import Evidence
+from faultfirst.rankers.pricod.deviation import deviation_features
 from faultfirst.study.datasets.scaling import network_inputs
 
 _ROWS_A_BATCH = 4096
@@ -37,7 +38,7 @@ def deviation() -> Work:
 
 
 def ats() -> Work:
-    return lambda q: ats_ranker.score(Evidence(compressed=q, labels=np.full(len(q), UNLABELLED)))
+    return lambda q: ats_ranker.score(Evidence(Pool.of(q)))
 
 
 def pricod(work: Path, network: str) -> Work:
@@ -50,12 +51,12 @@ def pricod(work: Path, network: str) -> Work:
     labels = np.concatenate([known, np.full(len(read("datasets/fashion/ranked_labels")), -1)])
 
     def rank(rows: Array) -> Floats:
-        evidence = Evidence(
+        pool = Pool.of(
             compressed=read(f"predictions/{network}/0/tflite/natural")[rows],
-            deviation=read(f"deviation/{network}/0/tflite/natural")[rows],
             embeddings=read("embeddings/fashion/paper/natural")[rows],
             labels=labels[rows],
         )
-        return pricod_ranker.score(evidence)
+        deviation = read(f"deviation/{network}/0/tflite/natural")[rows]
+        return pricod_ranker.score(Evidence(pool, deviation=deviation))
 
     return rank

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measuring import Work
-from faultfirst.arrays import Array, Floats
+from faultfirst.core.arrays import Array, Floats
 
 _MEAN, _DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
 _TORCH_BATCH = 32
@@ -16,14 +16,14 @@ def one_at_a_time(work: Work) -> Work:
 
 
 def resnet50() -> Work:
-    from faultfirst.features.encoders.resnet50 import torch_network
+    from faultfirst.encoders.resnet50 import torch_network
 
     network = torch_network("cpu")
     return one_at_a_time(lambda images: network((images / np.float32(255) - _MEAN) / _DEVIATION))
 
 
 def bert() -> Work:
-    from faultfirst.features.encoders.torch_models import from_hub, torch
+    from faultfirst.encoders.torch_models import from_hub, torch
 
     name = "google-bert/bert-base-uncased"
     network, tokenizer = from_hub("AutoModel", name).eval(), from_hub("AutoTokenizer", name)
@@ -38,8 +38,8 @@ def bert() -> Work:
 
 def dinov2() -> Work:
     """The default encoder, with batched torch in floats where it has its own 8-bit graph."""
-    from faultfirst.features.encoders import dinov2, dinov2_graph
-    from faultfirst.features.encoders.torch_models import from_hub, torch
+    from faultfirst.encoders import dinov2, dinov2_graph
+    from faultfirst.encoders.torch_models import from_hub, torch
 
     network = from_hub("AutoModel", dinov2.REPOSITORY).eval()
 

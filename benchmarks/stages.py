@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks import ours, plain
 from benchmarks.measuring import Work
-from faultfirst.arrays import Array, Floats
-from faultfirst.storage import read_json
+from faultfirst.core.arrays import Array, Floats
+from faultfirst.files.storage import read_json
 
 NETWORK = "lenet5"
 

@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(workflow.basedir)
 sys.path.insert(0, str(ROOT / "src"))
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.study.bundle import read_bundle
 from faultfirst.study.plan.code_digest import CodeDigests
 from faultfirst.study.plan.completeness import paths_in

@@ -1,4 +1,4 @@
-from faultfirst.storage import write_array
+from faultfirst.files.storage import write_array
 from faultfirst.study.noises import apply_noise
 from scripts.job import Job, load_function
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from faultfirst.storage import write_array
+from faultfirst.files.storage import write_array
 from faultfirst.study.backend import make_repeatable, predictor
 from scripts.job import Job, load_function
 

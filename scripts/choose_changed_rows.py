@@ -1,4 +1,4 @@
-from faultfirst.storage import write_array
+from faultfirst.files.storage import write_array
 from faultfirst.study.changed_rows import choose_changed_rows
 from scripts.job import Job
 

@@ -1,11 +1,12 @@
 import time
 from typing import Any
 
-from faultfirst.arrays import Array
-from faultfirst.coverage.embedding import as_points
-from faultfirst.coverage.trust import Sample
+from faultfirst.analyses.coverage.embedding import as_points
+from faultfirst.analyses.coverage.trust import Sample
+from faultfirst.core.arrays import Array
+from faultfirst.core.task import ONE_CLASS
+from faultfirst.files.storage import facts_of
 from faultfirst.report.page import png_data_uri
-from faultfirst.storage import facts_of
 from faultfirst.study.coverage.compression import changes_by_class, largest_opened
 from faultfirst.study.coverage.usefulness import choose_by_holes, compare_choices
 from scripts.job import Job
@@ -36,7 +37,7 @@ def main(job: Job) -> None:
         data=_data_used(job.settings["title"], len(points), job.settings["full_rows"]),
         runtime=facts_of(job.input["compressed"])["runtime"],
         class_names=dataset["class_names"],
-        accuracy=float((pool.probabilities.argmax(axis=1) == labels).mean()),
+        accuracy=float(ONE_CLASS.is_right(ONE_CLASS.answers(pool.probabilities), labels).mean()),
         changes=changes,
         choices=choices,
         example=example,

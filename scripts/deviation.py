@@ -1,7 +1,7 @@
 import time
 
-from faultfirst.features.deviation import deviation_features
-from faultfirst.storage import write_array
+from faultfirst.files.storage import write_array
+from faultfirst.rankers.pricod.deviation import deviation_features
 from scripts.job import Job
 
 

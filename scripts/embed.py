@@ -1,7 +1,7 @@
 import shutil
 from pathlib import Path
 
-from faultfirst.storage import write_array
+from faultfirst.files.storage import write_array
 from faultfirst.study.pieces import in_pieces
 from scripts.job import Job, load_function
 

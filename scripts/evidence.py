@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from faultfirst.arrays import Array
-from faultfirst.rankers.evidence import UNLABELLED, Evidence
+from faultfirst.core.arrays import Array
+from faultfirst.core.pool import Pool
+from faultfirst.core.task import UNLABELLED
+from faultfirst.rankers.evidence import Evidence
 from faultfirst.study.changed_rows import read_rows
 from scripts.job import Job
 
@@ -22,13 +24,12 @@ def read_evidence(job: Job) -> Evidence:
     labels = np.full(training_rows + dataset["ranked_rows"] - first_row, UNLABELLED)
     if "training_labels" in job.input:
         labels[:training_rows] = job.array("training_labels")
-    return Evidence(
-        compressed=rows_of("compressed"),
+    pool = Pool.of(
+        rows_of("compressed"),
+        rows_of("original") if "original" in job.input else None,
         labels=labels,
-        original=rows_of("original") if "original" in job.input else None,
         embeddings=rows_of("embeddings") if "embeddings" in job.input else None,
-        deviation=rows_of("deviation") if "deviation" in job.input else None,
         seen_in_training=(labels != UNLABELLED) & dataset["network_saw_training_rows"],
-        seed=job.settings["seed"],
-        threads=job.threads,
     )
+    deviation = rows_of("deviation") if "deviation" in job.input else None
+    return Evidence(pool, deviation=deviation, seed=job.settings["seed"], threads=job.threads)

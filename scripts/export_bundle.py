@@ -1,7 +1,7 @@
 import os
 from pathlib import Path
 
-from faultfirst.storage import atomic_path
+from faultfirst.files.storage import atomic_path
 from faultfirst.study.bundle import write_bundle
 from scripts.job import Job
 

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from faultfirst.arrays import Array
-from faultfirst.errors import FaultfirstError
-from faultfirst.storage import read_array, read_json, write_json
+from faultfirst.core.arrays import Array
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.files.storage import read_array, read_json, write_json
 from faultfirst.study.parcels import fingerprint, take_over
 from faultfirst.study.plan.recovery import Presence
 from faultfirst.study.usage import usage_of_this_process

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from faultfirst.storage import atomic_path
+from faultfirst.files.storage import atomic_path
 from faultfirst.study.bundle import copy_out
 from scripts.job import Job
 

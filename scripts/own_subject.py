@@ -2,9 +2,9 @@ from pathlib import Path
 
 import numpy as np
 
-from faultfirst.storage import write_array, write_json
+from faultfirst.files.storage import write_array, write_json
+from faultfirst.gathering.sources import Sources
 from faultfirst.study.own_subjects import embed_own_inputs, load_own_subject
-from faultfirst.tool.sources import Sources
 from scripts.job import Job
 
 
@@ -20,10 +20,10 @@ def main(job: Job) -> None:
     write_array(job.output["ranked_labels"], pool.labels[subject.ranked])
     for name in ("duplicates", "official_test"):
         write_array(job.output[name], np.zeros(len(subject.ranked), bool))
-    for role in ("original", "compressed"):
-        array, facts = job.output[role]
-        write_array(array, getattr(pool, role)[rows])
-        write_json(facts, {"runtime": pool.record[role].get("runtime", "saved outputs")})
+    for outputs in pool.outputs:
+        array, facts = job.output[outputs.name]
+        write_array(array, outputs.probabilities[rows])
+        write_json(facts, {"runtime": outputs.runtime})
     for name, encoders in job.settings["embeddings"].items():
         array, facts = job.output[f"embedding_{name}"]
         embeddings, seconds = embed_own_inputs(sources, encoders)

@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from faultfirst.report.study_files import write_group
-from faultfirst.report.study_page import study_page
-from faultfirst.storage import write_text
+from faultfirst.files.storage import write_text
+from faultfirst.study.report.files import write_group
+from faultfirst.study.report.page import study_page
 from faultfirst.study.tables.catalogue import TABLES
 from faultfirst.study.tables.published import Published
 from faultfirst.study.tables.results import Results

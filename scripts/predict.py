@@ -3,8 +3,8 @@ from pathlib import Path
 
 import numpy as np
 
-from faultfirst.runtimes.outputs import to_probabilities
-from faultfirst.storage import write_array
+from faultfirst.core.outputs import Outputs
+from faultfirst.files.storage import write_array
 from faultfirst.study.datasets.scaling import network_inputs
 from scripts.job import Job, load_function
 
@@ -20,6 +20,8 @@ def main(job: Job) -> None:
         batch = np.array(inputs[start : start + _ROWS_A_BATCH])
         outputs.append(model.run(network_inputs(batch)))
         print(f"{start + len(batch):,} of {len(inputs):,} rows", file=sys.stderr)
-    probabilities = to_probabilities(np.concatenate(outputs), source=job.input["model"])
+    probabilities = Outputs.from_raw(
+        np.concatenate(outputs), source=job.input["model"]
+    ).probabilities
     write_array(job.output["array"], probabilities)
     job.write_facts(runtime=model.runtime)

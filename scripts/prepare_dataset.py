@@ -2,8 +2,8 @@ from pathlib import Path
 
 import numpy as np
 
-from faultfirst.errors import FaultfirstError
-from faultfirst.storage import write_array
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.files.storage import write_array
 from faultfirst.study.datasets.readers import read_dataset
 from faultfirst.study.datasets.splitting import repeats_training_row, split_rows
 from scripts.job import Job, load_function

@@ -2,7 +2,7 @@ import sys
 
 import numpy as np
 
-from faultfirst.storage import facts_of, write_array
+from faultfirst.files.storage import facts_of, write_array
 from faultfirst.study.ranking_runs import label_draws, run_ranker
 from scripts.evidence import read_evidence
 from scripts.job import Job, load_function

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from faultfirst.report.study_page import headline_text, study_page
-from faultfirst.storage import write_text
+from faultfirst.files.storage import write_text
+from faultfirst.study.report.page import headline_text, study_page
 from faultfirst.study.tables.published import Published
 from faultfirst.study.tables.results import Results
 from scripts.job import Job

@@ -2,7 +2,7 @@ import os
 
 import numpy as np
 
-from faultfirst.storage import atomic_path, write_json, write_text
+from faultfirst.files.storage import atomic_path, write_json, write_text
 from faultfirst.study.scoring.outcome import Outcome
 from faultfirst.study.scoring.provenance import provenance
 from faultfirst.study.scoring.tidy import sample_images, tidy_tables

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from faultfirst.report.study_files import write_group
+from faultfirst.study.report.files import write_group
 from faultfirst.study.tables.published import Published
 from faultfirst.study.tables.results import Results
 from scripts.job import Job

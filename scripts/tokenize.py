@@ -1,4 +1,4 @@
-from faultfirst.storage import write_array
+from faultfirst.files.storage import write_array
 from faultfirst.study.datasets.tokens import tokenize
 from scripts.job import Job
 

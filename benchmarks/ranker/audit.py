@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 from subject import Subject, table_row
 
-from faultfirst.estimation.audit import Audit, Interval
-from faultfirst.estimation.intervals import Tally, count_bounds, net_bounds
-from faultfirst.estimation.risk import label_free_risk
-from faultfirst.estimation.sampling import Focus, draw_sample
-from faultfirst.rankers.evidence import UNLABELLED
+from faultfirst.analyses.estimate.audit import Audit, Interval
+from faultfirst.analyses.estimate.intervals import Tally, count_bounds, net_bounds
+from faultfirst.analyses.estimate.sampling import Focus, draw_sample
+from faultfirst.core.pool import Pool
+from faultfirst.core.task import UNLABELLED
+from faultfirst.rankers.evidence import Evidence
+from faultfirst.rankers.second_opinion import score
 
 
 def covers(interval: Interval, value: float) -> bool:
@@ -22,7 +24,7 @@ def main(subject: Subject, designs: list[tuple[Focus, int]], audits: int, embed:
     answers, before = subject.compressed.argmax(axis=1), subject.original.argmax(axis=1)
     gain, disagrees = right.astype(int) - (before == truth), np.flatnonzero(answers != before)
     embeddings = subject.embeddings if embed else None
-    risk = label_free_risk(subject.compressed, subject.original, embeddings)
+    risk = score(Evidence(Pool.of(subject.compressed, subject.original, embeddings=embeddings)))
     print(f"accuracy {right.mean():.4f}, change {gain.mean():+.4f}, {len(disagrees)} disagreements")
 
     def one_audit(focus: Focus, budget: int, seed: int) -> list[float]:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.stats import rankdata
 from subject import Subject, table_row
 
-from faultfirst.arrays import Bools, Floats
+from faultfirst.core.arrays import Bools, Floats
 from faultfirst.rankers import datis, deepgini, nns, second_opinion
 
 DRAWS, RESAMPLES = 3, 400

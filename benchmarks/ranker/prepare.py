@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import faultfirst
-from faultfirst.features.encoders import load_encoder
+from faultfirst.encoders import load_encoder
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path, help="an .npz with images, labels and split")

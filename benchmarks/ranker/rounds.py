@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from subject import Subject, table_row
 
-from faultfirst.arrays import Floats, Ints
+from faultfirst.core.arrays import Floats, Ints
 from faultfirst.rankers import deepgini, second_opinion
 from faultfirst.rankers.evidence import order_by
 

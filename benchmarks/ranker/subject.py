@@ -5,8 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from faultfirst.arrays import Bools, Floats, Ints
-from faultfirst.rankers.evidence import UNLABELLED, Evidence
+from faultfirst.core.arrays import Bools, Floats, Ints
+from faultfirst.core.pool import Pool
+from faultfirst.core.task import UNLABELLED
+from faultfirst.rankers.evidence import Evidence
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,13 @@ class Subject:
 
     def evidence(self, labelled: Ints, ranked: Ints) -> Evidence:
         rows = np.concatenate([labelled, ranked])
-        return Evidence(
+        pool = Pool.of(
             original=self.original[rows],
             compressed=self.compressed[rows],
             embeddings=self.embeddings[rows],
             labels=np.concatenate([self.truth[labelled], np.full(len(ranked), UNLABELLED)]),
         )
+        return Evidence(pool)
 
 
 def table_row(*cells: object) -> None:

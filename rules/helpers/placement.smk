@@ -2,7 +2,7 @@
 
 import os
 
-from faultfirst.errors import suggestion
+from faultfirst.core.errors import suggestion
 from faultfirst.study.plan.site import VARIABLE as SITE_VARIABLE
 from faultfirst.study.plan.site import read_site
 

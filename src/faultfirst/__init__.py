@@ -7,16 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from faultfirst.errors import FaultfirstError
-    from faultfirst.estimation.audit import Interval
-    from faultfirst.estimation.results import ClassChange, Estimate
-    from faultfirst.metrics import apfd, pfd
-    from faultfirst.tool.coverage import Coverage, find_holes
-    from faultfirst.tool.estimating import estimate
-    from faultfirst.tool.predicting import Predictions, predict
-    from faultfirst.tool.ranking import rank
-    from faultfirst.tool.results import Ranking
-    from faultfirst.tool.scoring import Score, score
+    from faultfirst.analyses.estimate.audit import Interval
+    from faultfirst.analyses.estimate.findings import ClassChange, Estimate
+    from faultfirst.api.estimate import estimate
+    from faultfirst.api.find_holes import Coverage, find_holes
+    from faultfirst.api.predict import Predictions, predict
+    from faultfirst.api.rank import rank
+    from faultfirst.api.score import Score, score
+    from faultfirst.core.errors import FaultfirstError
+    from faultfirst.core.metrics import apfd, pfd
+    from faultfirst.files.results.ranking_folder import Ranking
 
 __version__ = "0.1.0"
 __all__ = [
@@ -39,21 +39,21 @@ __all__ = [
 
 # Names load on first use, so that `import faultfirst` and `--help` do not wait for NumPy.
 _MODULE_OF = {
-    "ClassChange": "estimation.results",
-    "Coverage": "tool.coverage",
-    "Interval": "estimation.audit",
-    "Estimate": "estimation.results",
-    "estimate": "tool.estimating",
-    "FaultfirstError": "errors",
-    "apfd": "metrics",
-    "find_holes": "tool.coverage",
-    "pfd": "metrics",
-    "Predictions": "tool.predicting",
-    "predict": "tool.predicting",
-    "Ranking": "tool.results",
-    "rank": "tool.ranking",
-    "Score": "tool.scoring",
-    "score": "tool.scoring",
+    "ClassChange": "analyses.estimate.findings",
+    "Coverage": "api.find_holes",
+    "Interval": "analyses.estimate.audit",
+    "Estimate": "analyses.estimate.findings",
+    "estimate": "api.estimate",
+    "FaultfirstError": "core.errors",
+    "apfd": "core.metrics",
+    "find_holes": "api.find_holes",
+    "pfd": "core.metrics",
+    "Predictions": "api.predict",
+    "predict": "api.predict",
+    "Ranking": "files.results.ranking_folder",
+    "rank": "api.rank",
+    "Score": "api.score",
+    "score": "api.score",
 }
 
 

@@ -10,7 +10,7 @@ from coremltools.models import datatypes
 from coremltools.models.neural_network import NeuralNetworkBuilder, quantization_utils
 from scipy.special import softmax
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.runtimes.coreml import apple
 from faultfirst.runtimes.coreml.loading import load
 from faultfirst.runtimes.coreml.spec import read_spec

@@ -9,7 +9,7 @@ from coremltools.optimize import coreml as optimize
 from torch import nn
 from torch.nn import functional
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.runtimes.coreml.loading import load
 
 pytestmark = pytest.mark.filterwarnings("ignore")

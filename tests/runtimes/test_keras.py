@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from keras import layers
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.runtimes.loading import load_model
 
 RANDOM = np.random.default_rng(0)

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.runtimes.loading import load_model
 
 ROWS = np.random.default_rng(0).normal(size=(600, 3)).astype(np.float32)

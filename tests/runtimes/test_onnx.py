@@ -3,9 +3,9 @@ import onnx
 import pytest
 from onnx import parser
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.outputs import Outputs
 from faultfirst.runtimes.loading import load_model
-from faultfirst.runtimes.outputs import to_probabilities
 
 ROWS = np.random.default_rng(0).normal(size=(11, 3)).astype(np.float32)
 
@@ -26,7 +26,7 @@ def test_the_model_zoo_pair_has_its_published_accuracy(shared):
         images, labels = data["images"], data["labels"]
     for name in ("mnist-12.onnx", "mnist-12-int8.onnx"):
         model = load_model(shared / "models" / name)
-        answers = to_probabilities(model.run(images), source=name).argmax(axis=1)
+        answers = Outputs.from_raw(model.run(images), source=name).probabilities.argmax(axis=1)
         assert (model.input_kind, model.input_shape) == ("image", (28, 28, 1))
         # The int8 model gets one more right where its products do not saturate.
         assert (answers == labels).sum() in (9891, 9892)

@@ -8,7 +8,7 @@ import transformers
 from PIL import Image
 from torch import nn
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.runtimes.loading import load_model
 
 IMAGES = np.random.default_rng(0).random((7, 8, 6, 3), dtype=np.float32)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.study.datasets import readers
 from faultfirst.study.datasets.checksums import checksum
 from faultfirst.study.datasets.layouts import find_dataset

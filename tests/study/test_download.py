@@ -2,7 +2,7 @@ import hashlib
 
 import pytest
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.study.datasets.download import download
 
 CONTENT = b"pixels" * 1000

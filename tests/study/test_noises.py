@@ -3,7 +3,7 @@ import pytest
 import yaml
 from conftest import ROOT
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.study import noises
 from faultfirst.study.changed_rows import choose_changed_rows, overlay
 

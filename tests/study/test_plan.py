@@ -4,7 +4,7 @@ import pytest
 import yaml
 from conftest import ROOT
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.study.plan.settings import merged, resolve_settings
 from faultfirst.study.plan.subjects import rankers_of, selected_subjects
 

@@ -1,7 +1,7 @@
 import pytest
 from conftest import ROOT
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.study.plan.scheduler import status, submit_command
 from faultfirst.study.plan.site import Site, read_site
 

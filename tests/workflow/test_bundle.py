@@ -10,7 +10,7 @@ from checkout import Checkout, jobs_in
 from tiny_study import CONFIG, NATURAL, ROTATED
 
 from faultfirst import apfd
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.study import bundle
 
 # Made from 100 images of resources/sample. Never make it again: it stands for what users have kept.

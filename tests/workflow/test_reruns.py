@@ -74,7 +74,7 @@ def test_an_outside_ranker_s_code_reruns_that_ranker(study):
 
 
 def test_the_deviation_code_reruns_what_uses_it(study):
-    study.edit("src/faultfirst/features/deviation.py", "FLOOR = 1e-12", "FLOOR = 1e-11")
+    study.edit("src/faultfirst/rankers/pricod/deviation.py", "FLOOR = 1e-12", "FLOOR = 1e-11")
     assert work_planned(study) == {
         *(f"deviation/lenet1/0/{'/'.join(subject.split('-')[2:])}" for subject in SUBJECTS),
         *(f"rank/{subject}/0/pricod" for subject in SUBJECTS),

@@ -45,9 +45,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from pathlib import Path
 
-    from faultfirst.coverage.settings import Settings
-    from faultfirst.tool.coverage import coverage_of
-    from faultfirst.tool.coverage_files import check_results_folder
+    from faultfirst.analyses.coverage.settings import Settings
+    from faultfirst.api.find_holes import coverage_of
+    from faultfirst.report.coverage.folder import check_results_folder
 
     settings = Settings(
         alpha=arguments.alpha,
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
         landmarks=arguments.landmarks,
     )
     folder, sources = Path(arguments.out), sources_from(arguments)
-    check_results_folder(folder, sources)
+    check_results_folder(folder, sources.files)
     coverage = coverage_of(sources, settings, arguments.pool, arguments.pool_probabilities)
     coverage.save(folder)
     print(coverage.summary)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from faultfirst.cli import options
 
 if TYPE_CHECKING:
-    from faultfirst.estimation.audit import Interval
-    from faultfirst.estimation.results import Estimate
+    from faultfirst.analyses.estimate.audit import Interval
+    from faultfirst.analyses.estimate.findings import Estimate
 
 _CLASSES_SHOWN = 20
 
@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import json
 
-    from faultfirst.tool.estimating import estimate_from
+    from faultfirst.api.estimate import estimate_from
 
     sampling = {name: getattr(arguments, name) for name in ("budget", "focus", "seed")}
     sources = options.sources_from(arguments)

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from pathlib import Path
 
-    from faultfirst.tool.exporting import export
+    from faultfirst.api.export import export
 
     ranking = Path(arguments.ranking)
     out = Path(arguments.out or (ranking if ranking.is_dir() else ranking.parent) / "export")

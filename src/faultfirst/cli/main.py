@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from faultfirst import __version__
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 
 SUBCOMMANDS = {
     "predict": "save one model's class probabilities for your inputs",

@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from faultfirst.tool.sources import Sources
+    from faultfirst.gathering.sources import Sources
 
 _ROLES = ("original", "compressed")
 _SETTINGS = {
@@ -91,7 +91,7 @@ def add_running_arguments(parser: argparse.ArgumentParser) -> None:
 def sources_from(arguments: argparse.Namespace) -> "Sources":
     from pathlib import Path
 
-    from faultfirst.tool.sources import Sources
+    from faultfirst.gathering.sources import Sources
 
     def paths(name: str) -> list[Path]:
         return [Path(path) for path in getattr(arguments, name, None) or ()]

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from faultfirst.tool.predicting import predict_from
+    from faultfirst.api.predict import predict_from
 
     result = predict_from(options.sources_from(arguments), arguments.out)
     inputs, classes = result.probabilities.shape

@@ -43,11 +43,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from pathlib import Path
 
-    from faultfirst.inputs.remarks import counted
+    from faultfirst.api.rank import rank_from
+    from faultfirst.core.remarks import counted
+    from faultfirst.files.results.ranking_folder import PAGE_FILE, RANKING_FILE
+    from faultfirst.rankers.ordering import Request
     from faultfirst.report.ranking_page import outlook
-    from faultfirst.tool.ordering import Request
-    from faultfirst.tool.ranking import rank_from
-    from faultfirst.tool.results import PAGE_FILE, RANKING_FILE
 
     request = Request(
         method=arguments.method,

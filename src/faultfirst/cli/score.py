@@ -16,7 +16,7 @@ def run(arguments: argparse.Namespace) -> int:
     import json
     from pathlib import Path
 
-    from faultfirst.tool.scoring import score
+    from faultfirst.api.score import score
 
     result = score(arguments.ranking, list(map(Path, arguments.labels)), classes=arguments.classes)
     if arguments.json:

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from faultfirst.arrays import Floats, Ints
-from faultfirst.errors import FaultfirstError, suggestion
+from faultfirst.core.arrays import Floats, Ints
+from faultfirst.core.errors import FaultfirstError, suggestion
 from faultfirst.rankers.evidence import Evidence
 
 CONFIDENT = 0.99
@@ -32,7 +32,7 @@ def score(evidence: Evidence, *, rest: str = "shuffled") -> Floats:
     if rest not in REST_ORDERS:
         raise FaultfirstError(f"ATS has no rest='{rest}'. {suggestion(rest, REST_ORDERS)}")
     q = evidence.compressed[evidence.ranked].astype(np.float64)
-    predicted = q.argmax(axis=1)
+    predicted = evidence.predicted[evidence.ranked]
     pairs = math.comb(q.shape[1] - 1, 2)
     # Equal gains go to the earlier row, so the rows must not be in file order.
     shuffled = np.random.default_rng(evidence.seed).permutation(len(q))

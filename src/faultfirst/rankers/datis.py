@@ -5,10 +5,10 @@ This is its first stage, which orders every input. The second thins a selection 
 
 import numpy as np
 
-from faultfirst.arrays import Floats
-from faultfirst.errors import FaultfirstError
-from faultfirst.features.neighbours import nearest
-from faultfirst.features.uncertainty import gini
+from faultfirst.core.arrays import Floats
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.uncertainty import gini
+from faultfirst.encoders.geometry.neighbours import nearest
 from faultfirst.rankers.evidence import Evidence
 
 _NO_SUPPORT = 1e-15

@@ -1,7 +1,7 @@
 """DeepGini: the Gini impurity of the compressed model's probabilities."""
 
-from faultfirst.arrays import Floats
-from faultfirst.features.uncertainty import gini
+from faultfirst.core.arrays import Floats
+from faultfirst.core.uncertainty import gini
 from faultfirst.rankers.evidence import Evidence
 
 

@@ -1,7 +1,7 @@
 """The entropy of the compressed model's probabilities."""
 
-from faultfirst.arrays import Floats
-from faultfirst.features.uncertainty import entropy
+from faultfirst.core.arrays import Floats
+from faultfirst.core.uncertainty import entropy
 from faultfirst.rankers.evidence import Evidence
 
 

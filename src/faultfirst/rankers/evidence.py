@@ -1,4 +1,4 @@
-"""What a ranker may know, and how its scores become an order.
+"""A ranker's view of a pool, and how its scores become an order.
 
 A ranker is a function `score(evidence, **settings)` that returns one number for each row of
 `evidence.ranked`; the highest is labelled first. This module needs NumPy alone, so that a ranker
@@ -6,46 +6,62 @@ can run in any environment.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
-from faultfirst.arrays import Bools, Floats, Ints
+from faultfirst.core.arrays import Array, Bools, Floats, Ints
+from faultfirst.core.pool import Pool
 
-UNLABELLED = -1
 
-
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Evidence:
     """Every array has one row an input. The rows to rank are those without a label."""
 
-    compressed: Floats
-    labels: Ints
-    original: Floats | None = None
-    embeddings: Floats | None = None
-    deviation: Floats | None = None
-    seen_in_training: Bools | None = None  # rows on which the network itself was trained
+    pool: Pool
+    _: KW_ONLY
+    deviation: Floats | None = None  # PriCod's features, where they were computed beforehand
     seed: int = 0
     threads: int = 1
     notes: list[str] = field(default_factory=list)  # sentences for the user, such as a fallback
     seconds: dict[str, float] = field(default_factory=dict)  # "training", where there is any
 
     @property
+    def compressed(self) -> Floats:
+        return self.pool.candidate.probabilities
+
+    @property
+    def original(self) -> Floats | None:
+        return None if self.pool.original is None else self.pool.original.probabilities
+
+    @property
+    def embeddings(self) -> Floats | None:
+        return self.pool.embeddings
+
+    @property
+    def labels(self) -> Array:
+        return self.pool.labels
+
+    @property
     def ranked(self) -> Ints:
-        return np.flatnonzero(self.labels == UNLABELLED)
+        return self.pool.unlabelled
 
     @property
     def labelled(self) -> Ints:
-        return np.flatnonzero(self.labels != UNLABELLED)
+        return self.pool.labelled
 
     @property
-    def predicted(self) -> Ints:
-        return self.compressed.argmax(axis=1)
+    def predicted(self) -> Array:
+        return self.pool.candidate.answers
 
     @property
     def labelled_is_fault(self) -> Bools:
-        labelled = self.labelled
-        return self.predicted[labelled] != self.labels[labelled]
+        return self.pool.is_fault[self.labelled]
+
+    def take(self, rows: Ints) -> Self:
+        deviation = None if self.deviation is None else self.deviation[rows]
+        return replace(self, pool=self.pool.take(rows), deviation=deviation)
 
 
 Ranker = Callable[..., Floats]

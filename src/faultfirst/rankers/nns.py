@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from faultfirst.arrays import Floats
-from faultfirst.errors import FaultfirstError
-from faultfirst.features.neighbours import nearest
-from faultfirst.features.uncertainty import gini
+from faultfirst.core.arrays import Floats
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.uncertainty import gini
+from faultfirst.encoders.geometry.neighbours import nearest
 from faultfirst.rankers.evidence import Evidence
 
 

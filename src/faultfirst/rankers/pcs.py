@@ -1,7 +1,7 @@
 """Prediction-confidence score, or margin: the closest race between two classes first."""
 
-from faultfirst.arrays import Floats
-from faultfirst.features.uncertainty import narrow_margin
+from faultfirst.core.arrays import Floats
+from faultfirst.core.uncertainty import narrow_margin
 from faultfirst.rankers.evidence import Evidence
 
 

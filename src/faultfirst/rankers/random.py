@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from faultfirst.arrays import Floats
+from faultfirst.core.arrays import Floats
 from faultfirst.rankers.evidence import Evidence
 
 

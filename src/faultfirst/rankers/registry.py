@@ -1,29 +1,31 @@
-"""Finds a ranker by name: every module of this package that defines `score` is one."""
+"""Finds a ranker by name: every module or package here that defines `score` is one."""
 
-import re
+import pkgutil
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from faultfirst.errors import FaultfirstError, suggestion
-
-if TYPE_CHECKING:
-    from faultfirst.rankers.evidence import Ranker
+from faultfirst.core.errors import FaultfirstError, suggestion
+from faultfirst.rankers.evidence import Ranker
 
 # The paper lists these as baselines of their own, but they give the same order.
 ALIASES = {"margin": "pcs", "lc": "vanillasm"}
 
 
 def ranker_names() -> list[str]:
-    modules = [
-        path.stem
-        for path in Path(__file__).parent.glob("*.py")
-        if re.search(r"^def score\(", path.read_text(encoding="utf-8"), re.MULTILINE)
-    ]
-    return sorted([*modules, *ALIASES])
+    return sorted([*filter(_score_of, _modules()), *ALIASES])
 
 
-def find_ranker(name: str) -> "Ranker":
-    if name not in ranker_names():
-        raise FaultfirstError(f"There is no ranker '{name}'. {suggestion(name, ranker_names())}")
-    return import_module(f"faultfirst.rankers.{ALIASES.get(name, name)}").score
+def find_ranker(name: str) -> Ranker:
+    """Imports no other ranker, unless the name is wrong."""
+    module = ALIASES.get(name, name)
+    if ranker := module in _modules() and _score_of(module):
+        return ranker
+    raise FaultfirstError(f"There is no method '{name}'. {suggestion(name, ranker_names())}")
+
+
+def _modules() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
+
+
+def _score_of(module: str) -> Ranker | None:
+    return getattr(import_module(f"{__package__}.{module}"), "score", None)

@@ -1,7 +1,7 @@
 """Vanilla softmax, or least confidence: the lowest top probability first."""
 
-from faultfirst.arrays import Floats
-from faultfirst.features.uncertainty import least_confidence
+from faultfirst.core.arrays import Floats
+from faultfirst.core.uncertainty import least_confidence
 from faultfirst.rankers.evidence import Evidence
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
-from faultfirst.arrays import Array
+from faultfirst.core.arrays import Array
 
 TEMPLATES = Path(__file__).parent / "templates"
 

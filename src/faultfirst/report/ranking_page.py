@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from faultfirst.arrays import Ints
-from faultfirst.inputs.remarks import counted
-from faultfirst.inputs.spreadsheets import text_cell
-from faultfirst.rankers.evidence import UNLABELLED
+from faultfirst.core.arrays import Ints
+from faultfirst.core.pool import Pool
+from faultfirst.core.remarks import counted
+from faultfirst.files.tables.writing import text_cell
+from faultfirst.rankers.ordering import Order, Request
 from faultfirst.report.page import render
-from faultfirst.tool.ordering import Order, Request
-from faultfirst.tool.pool import Pool
+from faultfirst.report.previews import previews
 
 TOP_INPUTS = 500
 DISAGREEMENTS = 300
@@ -23,10 +23,7 @@ _MAX_NAME_CHARACTERS = 200
 
 
 def ranking_page(pool: Pool, order: Order, request: Request) -> str:
-    predicted = pool.compressed.argmax(axis=1)
-    differs = np.zeros(len(predicted), dtype=bool)
-    if pool.original is not None:
-        differs = predicted != pool.original.argmax(axis=1)
+    predicted, differs = pool.candidate.answers, pool.is_flip
     disagreements = np.flatnonzero(differs[order.rows])
     top = np.arange(min(TOP_INPUTS, len(order.rows)))
     shown = np.union1d(top, disagreements[:DISAGREEMENTS])
@@ -41,7 +38,7 @@ def ranking_page(pool: Pool, order: Order, request: Request) -> str:
             "is_top": position < len(top),
             "disagree": differs[row],
         }
-        for position, row, preview in zip(shown, rows, pool.previews(rows), strict=True)
+        for position, row, preview in zip(shown, rows, previews(pool, rows), strict=True)
     ]
     listed = int(differs[rows].sum())
     return render(
@@ -74,10 +71,10 @@ def outlook(chances: Any, target: str) -> str:
 
 def _card(pool: Pool, order: Order, position: int, copies: Counter[int]) -> dict[str, Any]:
     row, answers = order.rows[position], []
-    for role, probabilities in (("compressed", pool.compressed), ("original", pool.original)):
-        if probabilities is not None:
-            answer = int(probabilities[row].argmax())
-            answers.append((role, _name(pool, answer), f"{probabilities[row, answer]:.0%}"))
+    for outputs in pool.outputs:
+        answer = int(outputs.answers[row])
+        confidence = f"{outputs.probabilities[row, answer]:.0%}"
+        answers.append((outputs.name, _name(pool, answer), confidence))
     if order.suggested is not None:
         answers.append(("suggested", _name(pool, order.suggested[position]), ""))
     if order.chances is not None:
@@ -133,7 +130,7 @@ def _part_of(shown: int, total: int) -> str:
 
 def _script_data(pool: Pool, rows: Ints, predicted: Ints) -> dict[str, Any]:
     classes = range(pool.classes.count)
-    labelled = np.flatnonzero(pool.labels != UNLABELLED)
+    labelled = pool.labelled
     cells = [text_cell(name) for name in pool.ids.take(labelled)]
     is_complete = sum(len(cell) + 10 for cell in cells) <= _MAX_EARLIER_BYTES
     earlier = dict(zip(cells, labelled.tolist(), strict=True)) if is_complete else {}
@@ -153,5 +150,5 @@ def _fingerprint(pool: Pool, predicted: Ints) -> str:
     """The browser keeps labels under it, so they outlive a new ranking of the same inputs."""
     content = hashlib.sha256(predicted.tobytes())
     content.update(repr((pool.ids.names, pool.classes.count, pool.classes.names)).encode())
-    content.update(pool.compressed[:100].round(2).tobytes())
+    content.update(pool.candidate.probabilities[:100].round(2).tobytes())
     return content.hexdigest()[:32]

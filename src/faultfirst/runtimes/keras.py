@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from faultfirst.arrays import Array
-from faultfirst.errors import FaultfirstError, needs_extra
+from faultfirst.core.arrays import Array
+from faultfirst.core.errors import FaultfirstError, needs_extra
 from faultfirst.runtimes.model import Batch, Model, blaming, reading
 from faultfirst.runtimes.scores import choose_output
 from faultfirst.runtimes.signature import Signature, Tensor

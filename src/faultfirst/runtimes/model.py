@@ -8,8 +8,8 @@ from typing import Literal
 
 import numpy as np
 
-from faultfirst.arrays import Array, Floats
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.arrays import Array, Floats
+from faultfirst.core.errors import FaultfirstError
 
 InputKind = Literal["image", "tokens", "text", "features"]
 Shape = tuple[int | None, ...]

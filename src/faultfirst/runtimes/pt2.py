@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.runtimes.signature import Tensor
 
 # The numbering of torch/_export/serde/schema.py.

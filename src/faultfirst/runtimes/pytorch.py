@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from faultfirst.arrays import Array
-from faultfirst.errors import needs_extra
+from faultfirst.core.arrays import Array
+from faultfirst.core.errors import needs_extra
 from faultfirst.runtimes.model import Batch, InputKind, Model, reading
 from faultfirst.runtimes.scores import scores_in
 from faultfirst.runtimes.signature import Signature

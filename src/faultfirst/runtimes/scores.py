@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from faultfirst.arrays import Array
-from faultfirst.errors import FaultfirstError, suggestion
+from faultfirst.core.arrays import Array
+from faultfirst.core.errors import FaultfirstError, suggestion
 from faultfirst.runtimes.signature import Tensor
 
 _SCORE_NAMES = ("prob|softmax", "logit", "score|pred|class")

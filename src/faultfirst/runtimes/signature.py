@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from faultfirst.arrays import Array
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.arrays import Array
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.runtimes.model import Batch, InputKind, Model, Shape
 
 _CHANNEL_COUNTS = (1, 3, 4)

@@ -18,8 +18,8 @@ from art.attacks.evasion import (
 )
 from art.estimators.classification import TensorFlowV2Classifier
 
-from faultfirst.arrays import Array, Images
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.arrays import Array, Images
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.study.backend import input_spec, make_repeatable
 from faultfirst.study.datasets.scaling import network_inputs
 

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from faultfirst.arrays import Array
+from faultfirst.core.arrays import Array
 from faultfirst.study.datasets.scaling import network_inputs
 
 PREDICTION_BATCH = 256

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 
 FORMAT_VERSION = 1
 MANIFEST = "bundle.json"

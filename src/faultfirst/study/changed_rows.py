@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from faultfirst.arrays import Array, Ints
-from faultfirst.storage import read_array
+from faultfirst.core.arrays import Array, Ints
+from faultfirst.files.storage import read_array
 
 
 def choose_changed_rows(count: int, share: float, seed: int) -> Ints:

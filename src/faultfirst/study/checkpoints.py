@@ -12,8 +12,8 @@ from typing import Any
 import keras
 import numpy as np
 
-from faultfirst.arrays import Array
-from faultfirst.storage import atomic_path
+from faultfirst.core.arrays import Array
+from faultfirst.files.storage import atomic_path
 
 FORMAT_VERSION = 1
 

@@ -6,10 +6,14 @@ import numpy as np
 import pandas as pd
 import xgboost
 
-from faultfirst.errors import FaultfirstError
-from faultfirst.features.deviation import deviation_features, deviation_groups, deviation_names
-from faultfirst.features.fusion import principal_components
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.rankers.evidence import Evidence
+from faultfirst.rankers.pricod.deviation import (
+    deviation_features,
+    deviation_groups,
+    deviation_names,
+)
+from faultfirst.rankers.pricod.fusion import principal_components
 
 EMBEDDING_GROUP = "EB"
 TREES = 100

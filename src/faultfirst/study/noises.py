@@ -12,8 +12,8 @@ import imgaug.augmenters as iaa
 import imgaug.parameters as iap
 import numpy as np
 
-from faultfirst.arrays import Floats, Images
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.arrays import Floats, Images
+from faultfirst.core.errors import FaultfirstError
 
 # Standardised values are mapped back to pixels so that this many deviations span half the range.
 _VISIBLE_DEVIATIONS = 3

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faultfirst.arrays import Floats, Ints
-from faultfirst.errors import FaultfirstError
-from faultfirst.rankers.evidence import UNLABELLED
+from faultfirst.core.arrays import Floats, Ints
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.pool import Pool
+from faultfirst.gathering.gather import gather
+from faultfirst.gathering.sources import Sources
 from faultfirst.study.datasets.splitting import split_rows
-from faultfirst.tool.gathering import gather
-from faultfirst.tool.pool import Pool
-from faultfirst.tool.sources import Sources
 
 _LEAST_LABELS = 100
 
@@ -31,7 +30,7 @@ class OwnSubject:
 def load_own_subject(sources: Sources) -> OwnSubject:
     """Inputs without a label are left out, since they cannot be scored."""
     pool = gather(sources)
-    labelled = np.flatnonzero(pool.labels != UNLABELLED)
+    labelled = pool.labelled
     if len(labelled) < _LEAST_LABELS:
         raise FaultfirstError(
             f"{sources.labels} labels {len(labelled)} inputs, and a subject of the study needs "

@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from faultfirst.errors import FaultfirstError
-from faultfirst.storage import atomic_path
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.files.storage import atomic_path
 
 _REMEDY = (
     "Make to_mac.tar again, and run the target from_mac on the Mac with the same commit, config "

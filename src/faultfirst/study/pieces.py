@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from faultfirst.arrays import Array
-from faultfirst.storage import read_array, read_json, write_array, write_json
+from faultfirst.core.arrays import Array
+from faultfirst.files.storage import read_array, read_json, write_array, write_json
 
 _ROWS_A_PIECE = 2048
 

@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from faultfirst.arrays import Ints
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.arrays import Ints
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.rankers.evidence import Evidence, Ranker, order_by
-
-_ROW_ARRAYS = ("compressed", "labels", "original", "embeddings", "deviation", "seen_in_training")
 
 
 def label_draws(
@@ -26,7 +24,7 @@ def label_draws(
             continue
         for draw in range(draws if count else 1):
             drawn = np.random.default_rng([evidence.seed, draw]).permutation(evidence.labelled)
-            yield str(count), draw, _only(evidence, np.sort([*drawn[:count], *evidence.ranked]))
+            yield str(count), draw, evidence.take(np.sort([*drawn[:count], *evidence.ranked]))
 
 
 def run_ranker(
@@ -50,10 +48,3 @@ def run_ranker(
     if len(evidence.labelled):
         facts["training_faults"] = int(evidence.labelled_is_fault.sum())
     return order_by(scores, evidence.seed), facts
-
-
-def _only(evidence: Evidence, rows: Ints) -> Evidence:
-    arrays = {name: getattr(evidence, name) for name in _ROW_ARRAYS}
-    return replace(
-        evidence, **{name: array[rows] for name, array in arrays.items() if array is not None}
-    )

@@ -11,9 +11,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from faultfirst.arrays import Array
-from faultfirst.errors import FaultfirstError, suggestion
-from faultfirst.storage import atomic_path
+from faultfirst.core.arrays import Array
+from faultfirst.core.errors import FaultfirstError, suggestion
+from faultfirst.files.storage import atomic_path
 from faultfirst.study.backend import device_name, input_spec, make_repeatable, predictor
 from faultfirst.study.checkpoints import Checkpoint, run_identity
 from faultfirst.study.datasets.scaling import network_inputs

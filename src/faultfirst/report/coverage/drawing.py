@@ -5,8 +5,8 @@ import io
 import numpy as np
 from scipy.spatial import Delaunay, KDTree
 
-from faultfirst.arrays import Floats
-from faultfirst.errors import needs_extra
+from faultfirst.core.arrays import Floats
+from faultfirst.core.errors import needs_extra
 
 with needs_extra("coverage", "Drawing holes"):
     from matplotlib.axes import Axes

@@ -1,25 +1,24 @@
 """The page of `faultfirst coverage`: each large hole, with the inputs around and inside it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from faultfirst.arrays import Floats, Ints
-from faultfirst.coverage.analysis import FEW_DIMENSIONS, Analysis, ClassCoverage
-from faultfirst.coverage.holes import Hole
-from faultfirst.rankers.evidence import UNLABELLED
+from faultfirst.analyses.coverage.analysis import FEW_DIMENSIONS, Analysis, ClassCoverage
+from faultfirst.analyses.coverage.holes import Hole
+from faultfirst.core.arrays import Floats, Ints
+from faultfirst.core.pool import Pool
+from faultfirst.core.task import UNLABELLED
 from faultfirst.report.coverage import drawing, wording
 from faultfirst.report.page import data_uri, render
-
-if TYPE_CHECKING:
-    from faultfirst.tool.pool import Pool
+from faultfirst.report.previews import previews
 
 _MOST_HOLES = 60
 _MOST_AROUND, _MOST_INSIDE = 16, 8
 _MOST_PANELS, _MOST_DOTS = 12, 300
 
 
-def holes_page(analysis: Analysis, tested: "Pool", pool: "Pool | None") -> str:
+def holes_page(analysis: Analysis, tested: Pool, pool: Pool | None) -> str:
     beta, few = analysis.settings.beta, analysis.dimensions <= FEW_DIMENSIONS
     large = [hole for hole in analysis.holes if hole.persistence >= beta]
     real = [hole for hole in large if hole.significant]
@@ -46,7 +45,7 @@ def holes_page(analysis: Analysis, tested: "Pool", pool: "Pool | None") -> str:
     )
 
 
-def _class_row(one: ClassCoverage, analysis: Analysis, tested: "Pool") -> dict[str, Any]:
+def _class_row(one: ClassCoverage, analysis: Analysis, tested: Pool) -> dict[str, Any]:
     before, after = (np.diff(one.filling.diagrams[stage]) for stage in (0, -1))
     return {
         "name": tested.classes.name(one.label),
@@ -60,7 +59,7 @@ def _class_row(one: ClassCoverage, analysis: Analysis, tested: "Pool") -> dict[s
     }
 
 
-def _hole_card(hole: Hole, analysis: Analysis, tested: "Pool", pool: "Pool | None") -> Any:
+def _hole_card(hole: Hole, analysis: Analysis, tested: Pool, pool: Pool | None) -> Any:
     assert hole.contents is not None
     found = hole.contents
     spaced = np.unique(np.linspace(0, len(hole.cycle) - 1, _MOST_AROUND).round().astype(int))
@@ -75,21 +74,21 @@ def _hole_card(hole: Hole, analysis: Analysis, tested: "Pool", pool: "Pool | Non
     }
 
 
-def _tiles(source: "Pool", rows: Ints, tested: "Pool") -> list[dict[str, Any]]:
+def _tiles(source: Pool, rows: Ints, tested: Pool) -> list[dict[str, Any]]:
     name = tested.classes.name
     return [
         {
             **preview,
             "id": source.ids[row],
-            "predicted": name(int(source.compressed[row].argmax())),
-            "confidence": source.compressed[row].max(),
+            "predicted": name(int(source.candidate.answers[row])),
+            "confidence": source.candidate.probabilities[row].max(),
             "label": None if source.labels[row] == UNLABELLED else name(source.labels[row]),
         }
-        for row, preview in zip(rows.tolist(), source.previews(rows), strict=True)
+        for row, preview in zip(rows.tolist(), previews(source, rows), strict=True)
     ]
 
 
-def _sketch(hole: Hole, one: ClassCoverage, points: Floats, pool: "Pool | None") -> dict[str, Any]:
+def _sketch(hole: Hole, one: ClassCoverage, points: Floats, pool: Pool | None) -> dict[str, Any]:
     """The hole seen in the plane that fits its cycle best, in a square from -100 to 100."""
     assert hole.contents is not None
     centre = hole.centre
@@ -113,7 +112,7 @@ def _sketch(hole: Hole, one: ClassCoverage, points: Floats, pool: "Pool | None")
     }
 
 
-def _panels_for(classes: list[ClassCoverage], tested: "Pool", columns: int, **style: Any) -> Any:
+def _panels_for(classes: list[ClassCoverage], tested: Pool, columns: int, **style: Any) -> Any:
     columns = min(columns, len(classes))
     figure = drawing.panels(-(-len(classes) // columns), columns, **style)
     for axes in figure.axes[len(classes) :]:
@@ -124,7 +123,7 @@ def _panels_for(classes: list[ClassCoverage], tested: "Pool", columns: int, **st
     return figure
 
 
-def _map(classes: list[ClassCoverage], shown: list[Hole], tested: "Pool") -> str:
+def _map(classes: list[ClassCoverage], shown: list[Hole], tested: Pool) -> str:
     figure, points = _panels_for(classes, tested, 2, size=(5, 3.6)), _points(tested)
     for axes, one in zip(figure.axes, classes, strict=False):
         drawing.draw_points(axes, points[~one.trusted], drawing.GREY, size=1.2)
@@ -138,7 +137,7 @@ def _map(classes: list[ClassCoverage], shown: list[Hole], tested: "Pool") -> str
     return data_uri(drawing.png_of(figure), "image/png")
 
 
-def _diagrams(classes: list[ClassCoverage], beta: float, tested: "Pool") -> str:
+def _diagrams(classes: list[ClassCoverage], beta: float, tested: Pool) -> str:
     figure = _panels_for(classes, tested, 4, size=(2.7, 2.5))
     for axes, one in zip(figure.axes, classes, strict=False):
         drawing.draw_diagram(axes, one.filling.diagrams[0], beta, drawing.BLUE)
@@ -147,6 +146,6 @@ def _diagrams(classes: list[ClassCoverage], beta: float, tested: "Pool") -> str:
     return data_uri(drawing.png_of(figure), "image/png")
 
 
-def _points(source: "Pool") -> Floats:
+def _points(source: Pool) -> Floats:
     assert source.embeddings is not None
     return source.embeddings

@@ -1,8 +1,8 @@
 """An analysis in a few sentences."""
 
-from faultfirst.coverage.analysis import Analysis
-from faultfirst.coverage.verdict import Verdict
-from faultfirst.inputs.remarks import counted
+from faultfirst.analyses.coverage.analysis import Analysis
+from faultfirst.analyses.coverage.verdict import CoverageVerdict
+from faultfirst.core.remarks import counted
 
 
 def summary_of(analysis: Analysis) -> str:
@@ -40,7 +40,7 @@ def remedy(analysis: Analysis) -> str:
     return f"{counted(len(proposals), 'new point')} {verb} proposed."
 
 
-def verdict_in_words(verdict: Verdict) -> str:
+def verdict_in_words(verdict: CoverageVerdict) -> str:
     sentence = f"{verdict.word.capitalize()}: {verdict.reason}."
     if verdict.interval is None:
         return sentence

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from faultfirst.arrays import Array
-from faultfirst.errors import needs_extra
+from faultfirst.core.arrays import Array
+from faultfirst.core.errors import needs_extra
 from faultfirst.runtimes.coreml.spec import Spec, colour_space, has_batch_axis
 from faultfirst.runtimes.model import Batch, Model
 

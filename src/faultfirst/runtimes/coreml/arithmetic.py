@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 
-from faultfirst.arrays import Array
+from faultfirst.core.arrays import Array
 from faultfirst.runtimes.coreml.graph import Dims, Graph, Traced, Value, frame, graph_of
 from faultfirst.runtimes.coreml.shaping import reshape
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from faultfirst.arrays import Array
+from faultfirst.core.arrays import Array
 
 Dims = tuple[int, ...]
 

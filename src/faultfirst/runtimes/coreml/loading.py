@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from faultfirst.errors import FaultfirstError, suggestion
+from faultfirst.core.errors import FaultfirstError, suggestion
 from faultfirst.runtimes.coreml.spec import read_spec
 from faultfirst.runtimes.model import Model, reading
 

@@ -26,7 +26,7 @@ def trace(spec: Spec, inputs: dict[str, Value], output: str) -> Value:
     for feature in spec.message.description.input:
         if feature.type.isOptional:  # The state that a recurrent layer starts from.
             blobs[feature.name] = np.zeros(declared_shape(feature), np.float32)
-    _Tracer(blobs).run(network)
+    _NetworkTracer(blobs).run(network)
     if spec.labels and output == spec.message.description.predictedProbabilitiesName:
         output = network.labelProbabilityLayerName or network.layers[-1].output[0]
     return blobs[output]
@@ -64,7 +64,7 @@ def _preprocess(step: Any, image: Value, colours: str) -> Value:
     return affine(image, step.scaler.channelScale or 1.0, per_channel(floats(biases)))
 
 
-class _Tracer:
+class _NetworkTracer:
     def __init__(self, blobs: dict[str, Value]) -> None:
         self.blobs = blobs
         self.prepared: dict[int, tuple[Any, Prepared]] = {}

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from faultfirst.arrays import Array
-from faultfirst.errors import FaultfirstError, needs_extra
+from faultfirst.core.arrays import Array
+from faultfirst.core.errors import FaultfirstError, needs_extra
 from faultfirst.runtimes.coreml.spec import Spec, colour_space, declared_shape, has_batch_axis
 from faultfirst.runtimes.model import Batch, Model
 

@@ -18,7 +18,7 @@ def trace(spec: Spec, inputs: dict[str, Value], output: str) -> Value:
     block = main_block(spec.body)
     if missing := sorted(set(_op_types(block)) - {*OPS, *CONSTANT_OPS, "while_loop", "cond"}):
         raise UnsupportedError(f"it has ops of type {', '.join(missing)}")
-    tracer = _Tracer(spec, inputs)
+    tracer = _ProgramTracer(spec, inputs)
     tracer.run(block, [])
     return tracer.values[output]
 
@@ -30,7 +30,7 @@ def _op_types(block: Any) -> Iterator[str]:
             yield from _op_types(inner)
 
 
-class _Tracer:
+class _ProgramTracer:
     def __init__(self, spec: Spec, inputs: dict[str, Value]) -> None:
         self.folder = spec.file.parent
         self.values: dict[str, Any] = dict(inputs)

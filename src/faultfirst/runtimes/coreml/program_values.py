@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from faultfirst.arrays import Array
+from faultfirst.core.arrays import Array
 from faultfirst.runtimes.coreml.graph import UnsupportedError, Value, whole_numbers
 from faultfirst.runtimes.coreml.spec import proto
 from faultfirst.runtimes.coreml.weights import unpack

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from faultfirst.arrays import Array
+from faultfirst.core.arrays import Array
 from faultfirst.runtimes.coreml import shaping
 from faultfirst.runtimes.coreml.arithmetic import apply, clip, dense
 from faultfirst.runtimes.coreml.graph import Value

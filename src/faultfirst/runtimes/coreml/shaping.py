@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 from onnx import TensorProto
 
-from faultfirst.arrays import Array
+from faultfirst.core.arrays import Array
 from faultfirst.runtimes.coreml.graph import (
     Dims,
     Traced,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from faultfirst.arrays import Array
+from faultfirst.core.arrays import Array
 from faultfirst.runtimes.coreml.graph import Traced, UnsupportedError, Value
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from faultfirst.errors import FaultfirstError, needs_extra
+from faultfirst.core.errors import FaultfirstError, needs_extra
 from faultfirst.runtimes.model import Shape
 from faultfirst.runtimes.scores import choose_output
 from faultfirst.runtimes.signature import Signature, Tensor

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from faultfirst.arrays import Array
+from faultfirst.core.arrays import Array
 from faultfirst.runtimes.coreml import functions, shaping, spatial
 from faultfirst.runtimes.coreml.arithmetic import affine, apply, dense, matmul, per_channel
 from faultfirst.runtimes.coreml.graph import UnsupportedError, Value

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from faultfirst.arrays import Array
+from faultfirst.core.arrays import Array
 
 
 def read_weights(stored: Any, shape: Sequence[int]) -> Array:

@@ -6,7 +6,7 @@ from pathlib import Path
 import keras
 from keras import layers
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 
 MEAN_RGB = (123.68, 116.779, 103.939)
 TORCH_MEAN = (0.485, 0.456, 0.406)

@@ -7,8 +7,8 @@ from typing import Any
 import coremltools
 from coremltools.models.neural_network import quantization_utils
 
-from faultfirst.errors import FaultfirstError
-from faultfirst.storage import write_bytes
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.files.storage import write_bytes
 from faultfirst.study.compression.graph import inference_graph, load_network
 
 

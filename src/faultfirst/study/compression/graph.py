@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.study.backend import input_spec
 
 

@@ -8,9 +8,9 @@ import tensorflow as tf
 from tensorflow.lite.python import schema_py_generated as schema
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
-from faultfirst.arrays import Array
-from faultfirst.errors import FaultfirstError, suggestion
-from faultfirst.storage import write_bytes
+from faultfirst.core.arrays import Array
+from faultfirst.core.errors import FaultfirstError, suggestion
+from faultfirst.files.storage import write_bytes
 from faultfirst.study.compression.graph import inference_graph, is_recurrent, load_network
 from faultfirst.study.datasets.scaling import network_inputs
 

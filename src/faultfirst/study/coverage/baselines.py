@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from faultfirst.arrays import Floats, Ints
-from faultfirst.coverage.cycles import enclosing_cycle
-from faultfirst.coverage.filling import Batch, Stop
-from faultfirst.coverage.frames import frame_of
-from faultfirst.coverage.generators import Trusts
-from faultfirst.coverage.rips import Rips
+from faultfirst.analyses.coverage.cycles import enclosing_cycle
+from faultfirst.analyses.coverage.filling import Batch, Stop
+from faultfirst.analyses.coverage.frames import frame_of
+from faultfirst.analyses.coverage.generators import Trusts
+from faultfirst.analyses.coverage.rips import Rips
+from faultfirst.core.arrays import Floats, Ints
 from faultfirst.study.coverage.moons import draw_moons
 
 _SETTLED = 0.01

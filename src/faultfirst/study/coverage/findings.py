@@ -2,16 +2,16 @@
 
 import pandas as pd
 
-from faultfirst.study.coverage.results import Results
+from faultfirst.study.coverage.results import CoverageResults
 from faultfirst.study.coverage.tables import usefulness
 
 
-def title(results: Results) -> str:
+def title(results: CoverageResults) -> str:
     cleared, seeds = _seeds_cleared(results, "ours"), len(results.seeds)
     return f"Filling located holes leaves no large one in {cleared} of {seeds} seeds"
 
 
-def filling(results: Results) -> str:
+def filling(results: CoverageResults) -> str:
     runs = dict(list(results.runs.groupby("method")))
     return (
         f"On the two moons, a class starts with {_span(runs['before']['large'])} holes of "
@@ -40,7 +40,7 @@ def replication(table1: pd.DataFrame) -> str:
     return " ".join(sentences)
 
 
-def compression(results: Results) -> str:
+def compression(results: CoverageResults) -> str:
     if not results.subjects:
         return ""
     alpha = results.settings["subject_alphas"][0]
@@ -54,7 +54,7 @@ def compression(results: Results) -> str:
     )
 
 
-def help_given(results: Results) -> str:
+def help_given(results: CoverageResults) -> str:
     if not results.subjects:
         return ""
     values, alpha = usefulness(results), results.settings["subject_alphas"][0]
@@ -87,7 +87,7 @@ def _how_clear(row: pd.Series) -> str:
     return ", clearly more" if row["high"] < 0 else ", which is no clear difference"
 
 
-def _seeds_cleared(results: Results, method: str) -> int:
+def _seeds_cleared(results: CoverageResults, method: str) -> int:
     """Seeds with no large hole in either class at any α."""
     runs = results.runs[results.runs["method"] == method]
     return int((runs.groupby("seed")["large"].max() == 0).sum())

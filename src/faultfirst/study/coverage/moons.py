@@ -10,8 +10,8 @@ from sklearn.datasets import make_moons
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from faultfirst.arrays import Bools, Floats, Ints
-from faultfirst.coverage.trust import Sample, is_trusted
+from faultfirst.analyses.coverage.trust import Sample, is_trusted
+from faultfirst.core.arrays import Bools, Floats, Ints
 
 TRAINING_POINTS, TEST_POINTS, NOISE = 960, 240, 0.2
 HIDDEN_LAYERS = (128, 64, 32)

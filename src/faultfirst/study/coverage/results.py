@@ -26,7 +26,7 @@ Record = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Results:
+class CoverageResults:
     scale: str
     settings: Record
     seeds: Sequence[Record]

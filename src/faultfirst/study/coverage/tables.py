@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from faultfirst.study.coverage.exhibits import Exhibit, exhibit, interval, number, with_range
-from faultfirst.study.coverage.results import CHOICES, METHODS, Results
+from faultfirst.study.coverage.results import CHOICES, METHODS, CoverageResults
 from faultfirst.study.tables.statistics import INTERVAL_NOTE, over_networks
 
 _RUN_KEYS = ["class", "alpha", "method"]
@@ -13,7 +13,7 @@ _RANGE_NOTE = "The mean over seeds, [its range], and (the published value)."
 _COUNTS = ("faults", "confident_faults", "faults_ranker_missed", "confusions")
 
 
-def build_tables(results: Results, published: Path) -> dict[str, Exhibit]:
+def build_tables(results: CoverageResults, published: Path) -> dict[str, Exhibit]:
     tables = [
         _table1(results, pd.read_csv(published / "trust_rips_table1.csv")),
         _table2(results, pd.read_csv(published / "trust_rips_table2.csv")),
@@ -25,7 +25,7 @@ def build_tables(results: Results, published: Path) -> dict[str, Exhibit]:
     return {table.layout.stem: table for table in tables}
 
 
-def _table1(results: Results, published: pd.DataFrame) -> Exhibit:
+def _table1(results: CoverageResults, published: pd.DataFrame) -> Exhibit:
     values = _over_seeds(results.runs, _RUN_KEYS, ["holes", "max", "mean"])
     values = values.merge(published, "left", _RUN_KEYS, suffixes=("", "_paper"))
     columns = {
@@ -37,7 +37,7 @@ def _table1(results: Results, published: pd.DataFrame) -> Exhibit:
     return exhibit("table1", title, values, columns, [_RANGE_NOTE], results.moons_scope)
 
 
-def _table2(results: Results, published: pd.DataFrame) -> Exhibit:
+def _table2(results: CoverageResults, published: pd.DataFrame) -> Exhibit:
     beta, runs = results.settings["beta"], results.runs
     values = _over_seeds(
         runs.assign(none=runs["large"] == 0), _RUN_KEYS, ["large", "added", "none"]
@@ -57,7 +57,7 @@ def _table2(results: Results, published: pd.DataFrame) -> Exhibit:
     return exhibit("table2", title, values, columns, notes, results.moons_scope)
 
 
-def _verdicts(results: Results) -> Exhibit:
+def _verdicts(results: CoverageResults) -> Exhibit:
     groups = results.verdicts.groupby(["alpha", "method"], sort=False)
     values = groups[["accuracy", "low", "high", "covered"]].mean().astype(float)
     values["added_accuracy"] = groups["added_right"].sum() / groups["added"].sum()
@@ -77,7 +77,7 @@ def _verdicts(results: Results) -> Exhibit:
     return exhibit("verdicts", title, values.reset_index(), columns, [note], results.moons_scope)
 
 
-def _compression(results: Results) -> Exhibit:
+def _compression(results: CoverageResults) -> Exhibit:
     headings = {
         "trusted": "Trusted",
         "lost": "Lost",
@@ -107,7 +107,7 @@ def _compression(results: Results) -> Exhibit:
     return exhibit("compression", title, values, columns, notes, results.subjects_scope)
 
 
-def usefulness(results: Results) -> pd.DataFrame:
+def usefulness(results: CoverageResults) -> pd.DataFrame:
     """For each α and choice: totals, and by how much the holes' share of faults is higher."""
     records = []
     choices = results.choices.query("inputs > 0") if results.subjects else pd.DataFrame()
@@ -122,7 +122,7 @@ def usefulness(results: Results) -> pd.DataFrame:
     return pd.DataFrame(records)
 
 
-def _usefulness(results: Results) -> Exhibit:
+def _usefulness(results: CoverageResults) -> Exhibit:
     columns = {
         "Subjects": number("subjects", ".0f"),
         "Inputs": number("inputs", ",.0f"),
@@ -146,7 +146,7 @@ def _usefulness(results: Results) -> Exhibit:
     return exhibit("usefulness", title, values, columns, notes, results.subjects_scope)
 
 
-def _usefulness_by_subject(results: Results) -> Exhibit:
+def _usefulness_by_subject(results: CoverageResults) -> Exhibit:
     values = pd.DataFrame()
     if results.subjects:
         keys = ["alpha", "subject", "accuracy", "inputs"]

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from faultfirst.arrays import Floats, Ints
-from faultfirst.coverage.analysis import landmarks_for, propose
-from faultfirst.coverage.holes import trust_rips
-from faultfirst.coverage.settings import MOST_BUDGET, Settings
-from faultfirst.coverage.trust import Sample
+from faultfirst.analyses.coverage.analysis import landmarks_for, propose
+from faultfirst.analyses.coverage.holes import trust_rips
+from faultfirst.analyses.coverage.settings import MOST_BUDGET, Settings
+from faultfirst.analyses.coverage.trust import Sample
+from faultfirst.core.arrays import Floats, Ints
+from faultfirst.core.task import ONE_CLASS
 
 _DRAWS = 200
 _CONFIDENCE_BANDS = 20
@@ -33,11 +34,11 @@ def compare_choices(
 ) -> Iterator[dict[str, Any]]:
     """Every choice takes as many inputs as the holes did. Random ones are means over draws."""
     rng = np.random.default_rng(seed)
-    predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    predicted, confidence = ONE_CLASS.answers(probabilities), probabilities.max(axis=1)
     first_ranked = ranking[: len(chosen)]
 
     def found(rows: Ints) -> dict[str, int]:
-        faults = rows[predicted[rows] != labels[rows]]
+        faults = rows[ONE_CLASS.is_fault(predicted[rows], labels[rows])]
         return {
             "faults": len(faults),
             "confident_faults": int((confidence[faults] >= alpha).sum()),

@@ -5,8 +5,8 @@ import shutil
 import urllib.request
 from pathlib import Path
 
-from faultfirst.errors import FaultfirstError
-from faultfirst.storage import atomic_path
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.files.storage import atomic_path
 from faultfirst.study.datasets.checksums import checksum, kind_of
 
 _TIMEOUT_SECONDS = 60

@@ -17,39 +17,42 @@ SYSTEM_FOLDERS = (Path("/usr/share/datasets/fashion-mnist"),)
 
 
 @dataclass(frozen=True)
-class Layout:
+class DatasetLayout:
     reader: str  # a function of `readers`
     names: tuple[str, ...]
 
 
 _LAYOUTS = {
-    "fashion": [Layout("idx", tuple(f"{name}.gz" for name in _IDX)), Layout("idx", _IDX)],
+    "fashion": [
+        DatasetLayout("idx", tuple(f"{name}.gz" for name in _IDX)),
+        DatasetLayout("idx", _IDX),
+    ],
     "cifar10": [
-        Layout("cifar10", ("cifar-10-binary.tar.gz",)),
-        Layout("cifar10", (*_CIFAR10_BATCHES, "batches.meta.txt")),
+        DatasetLayout("cifar10", ("cifar-10-binary.tar.gz",)),
+        DatasetLayout("cifar10", (*_CIFAR10_BATCHES, "batches.meta.txt")),
     ],
     "cifar100": [
-        Layout("cifar100", ("cifar-100-binary.tar.gz",)),
-        Layout("cifar100", ("train.bin", "test.bin", "fine_label_names.txt")),
+        DatasetLayout("cifar100", ("cifar-100-binary.tar.gz",)),
+        DatasetLayout("cifar100", ("train.bin", "test.bin", "fine_label_names.txt")),
     ],
     "plant": [
-        Layout("plant_village", ("Plant_leaf_diseases_dataset_without_augmentation.zip",)),
-        Layout("plant_village", ("Plant_leave_diseases_dataset_without_augmentation",)),
-        Layout("npz", ("plantvillage34.npz",)),
+        DatasetLayout("plant_village", ("Plant_leaf_diseases_dataset_without_augmentation.zip",)),
+        DatasetLayout("plant_village", ("Plant_leave_diseases_dataset_without_augmentation",)),
+        DatasetLayout("npz", ("plantvillage34.npz",)),
     ],
     "news": [
-        Layout("tweets", ("topic_train.csv", "topic_valid.csv")),
-        Layout("tweets", ("twitter_train_data.csv", "twitter_valid_data.csv")),
+        DatasetLayout("tweets", ("topic_train.csv", "topic_valid.csv")),
+        DatasetLayout("tweets", ("twitter_train_data.csv", "twitter_valid_data.csv")),
     ],
 }
 
 
-def layouts_of(dataset: str) -> list[Layout]:
+def layouts_of(dataset: str) -> list[DatasetLayout]:
     """The official download comes first."""
-    return [*_LAYOUTS.get(dataset, []), Layout("npz", (f"{dataset}.npz",))]
+    return [*_LAYOUTS.get(dataset, []), DatasetLayout("npz", (f"{dataset}.npz",))]
 
 
-def find_dataset(dataset: str, folders: Iterable[Path]) -> tuple[Layout, Path] | None:
+def find_dataset(dataset: str, folders: Iterable[Path]) -> tuple[DatasetLayout, Path] | None:
     """The first layout whose files all lie in one of `folders`, or one level below."""
     for root in folders:
         candidates = list(_with_subfolders(root))

@@ -13,8 +13,8 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from PIL import Image
 
-from faultfirst.arrays import Array, Bools, Images, Ints
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.arrays import Array, Bools, Images, Ints
+from faultfirst.core.errors import FaultfirstError
 
 _FASHION_CLASSES = (
     "T-shirt/top,Trouser,Pullover,Dress,Coat,Sandal,Shirt,Sneaker,Bag,Ankle boot"

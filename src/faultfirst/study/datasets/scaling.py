@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from faultfirst.arrays import Array
+from faultfirst.core.arrays import Array
 
 
 def network_inputs(rows: Array) -> Array:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 from sklearn.model_selection import train_test_split
 
-from faultfirst.arrays import Array, Bools, Ints
+from faultfirst.core.arrays import Array, Bools, Ints
 
 
 def split_rows(count: int, *, limit: int | None = None, seed: int = 0) -> tuple[Ints, Ints]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from faultfirst.arrays import Array, Ints
+from faultfirst.core.arrays import Array, Ints
 
 _PADDING, _UNKNOWN = 0, 1
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from faultfirst.errors import FaultfirstError, suggestion
+from faultfirst.core.errors import FaultfirstError, suggestion
 
 _PACKAGE = Path(__file__).parents[2]
 
@@ -15,8 +15,8 @@ _HOMES = {
     "architecture": ("study/architectures/*.py", None),
     "noise": ("study/noises.py", None),
     "attack": ("study/attacks.py", None),
-    "ranker": ("rankers/*.py", "score"),
-    "encoder": ("features/encoders/*.py", "load"),
+    "ranker": ("rankers/**/*.py", "score"),
+    "encoder": ("encoders/*.py", "load"),
 }
 # What tells these kinds from the helpers beside them.
 _POSITIONAL_ARGUMENTS = {"architecture": ["input_shape", "classes"], "noise": []}
@@ -60,13 +60,14 @@ def _built_in(kind: str) -> dict[str, Function]:
     pattern, fixed_name = _HOMES[kind]
     found = {}
     for path in sorted(_PACKAGE.glob(pattern)):
-        module = ".".join(path.relative_to(_PACKAGE.parent).with_suffix("").parts)
+        parts = path.relative_to(_PACKAGE.parent).with_suffix("").parts
+        module = ".".join(parts).removesuffix(".__init__")
         for definition in _public_functions(path):
             positional = [argument.arg for argument in definition.args.args]
             if positional != _POSITIONAL_ARGUMENTS.get(kind, positional):
                 continue
             if fixed_name in (None, definition.name):
-                name = path.stem if fixed_name else definition.name
+                name = module.rpartition(".")[2] if fixed_name else definition.name
                 found[name] = Function(f"{module}:{definition.name}", definition)
     return found
 

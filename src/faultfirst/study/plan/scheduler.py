@@ -13,7 +13,7 @@ from pathlib import Path
 from string import Formatter
 from typing import Any
 
-from faultfirst.errors import FaultfirstError, suggestion
+from faultfirst.core.errors import FaultfirstError, suggestion
 from faultfirst.study.plan.site import VARIABLE, Site, read_site
 
 _PROPERTIES = re.compile(r"^# properties = (.*)$", re.MULTILINE)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from faultfirst.errors import FaultfirstError, suggestion
+from faultfirst.core.errors import FaultfirstError, suggestion
 from faultfirst.rankers.registry import ALIASES
 from faultfirst.study.bundle import Bundle
 from faultfirst.study.plan.functions import find_function

@@ -6,7 +6,7 @@ from typing import Any
 import jsonschema
 import yaml
 
-from faultfirst.errors import FaultfirstError, suggestion
+from faultfirst.core.errors import FaultfirstError, suggestion
 
 
 def check_shape(content: Any, *, schema: str, name: str, manual: str) -> None:

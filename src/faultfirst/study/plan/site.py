@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.study.plan.shape import check_shape
 
 VARIABLE = "FAULTFIRST_SITE"

@@ -6,7 +6,7 @@ import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
-from faultfirst.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.study.datasets.checksums import checksum, files_in, kind_of
 from faultfirst.study.datasets.layouts import SYSTEM_FOLDERS, find_dataset, layouts_of
 from faultfirst.study.plan.memo import remembered

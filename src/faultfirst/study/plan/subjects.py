@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from faultfirst.errors import FaultfirstError, suggestion
+from faultfirst.core.errors import FaultfirstError, suggestion
 from faultfirst.study.plan.settings import Settings
 
 NATURAL = "natural"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from faultfirst.arrays import Bools, Floats, Ints
+from faultfirst.core.arrays import Bools, Floats, Ints
 
 _RESAMPLES = 400
 

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from faultfirst.arrays import Array, Bools, Ints
-from faultfirst.metrics import best_apfd
-from faultfirst.storage import facts_of, read_array, read_json
+from faultfirst.core.arrays import Array, Bools, Ints
+from faultfirst.core.metrics import best_apfd
+from faultfirst.core.pool import Pool
+from faultfirst.core.task import ONE_CLASS
+from faultfirst.files.storage import facts_of, read_array, read_json
 from faultfirst.study.changed_rows import read_rows
 
 SUMMARY_COLUMNS = (
@@ -31,7 +33,13 @@ class Outcome:
 
     @cached_property
     def is_fault(self) -> Bools:
-        return self.ranked_rows_of(self.files["compressed"]).argmax(axis=1) != self._labels
+        return self._pool().is_fault[self._training_rows :]
+
+    def _pool(self) -> Pool:
+        """The training rows, then the ranked rows, all with their labels."""
+        labels = np.concatenate([read_array(self.files["training_labels"]), self._labels])
+        compressed, original = (self._all_rows(self.files[x]) for x in ("compressed", "original"))
+        return Pool.of(compressed, original, labels=labels)
 
     def ranked_rows_of(self, paths: Sequence[str]) -> Array:
         return self._all_rows(paths)[self._training_rows :]
@@ -52,9 +60,8 @@ class Outcome:
 
     def summary(self) -> dict[str, Any]:
         files, faults, ranked = self.files, int(self.is_fault.sum()), len(self._labels)
-        answers = self._all_rows(files["compressed"]).argmax(axis=1)
-        training_answers, ranked_answers = np.split(answers, [self._training_rows])
-        original_answers = self.ranked_rows_of(files["original"]).argmax(axis=1)
+        pool, first = self._pool(), self._training_rows
+        before = ONE_CLASS.answers(self.ranked_rows_of(files["original"]))
         compression = read_json(files["compression"]) if "compression" in files else {}
         return {
             **self.description,
@@ -63,10 +70,10 @@ class Outcome:
             "training_rows": self._training_rows,
             "ranked_rows": ranked,
             "faults": faults,
-            "training_faults": np.sum(training_answers != read_array(files["training_labels"])),
+            "training_faults": pool.is_fault[:first].sum(),
             "accuracy": 1 - faults / ranked,
-            "original_accuracy": np.mean(original_answers == self._labels),
-            "agreement": np.mean(original_answers == ranked_answers),
+            "original_accuracy": ONE_CLASS.is_right(before, self._labels).mean(),
+            "agreement": np.mean(~pool.is_flip[first:]),
             "best_apfd": best_apfd(faults, ranked),
             **self._effect_of_perturbation(),
             "duplicate_rows": read_array(files["duplicates"]).sum(),
@@ -81,10 +88,10 @@ class Outcome:
             return {}
         changed = read_array(self.files["changed_rows"]) - self._training_rows
         changed = changed[changed >= 0]
-        answers_before = self.ranked_rows_of(self.files["compressed"][:1]).argmax(axis=1)
+        before = ONE_CLASS.answers(self.ranked_rows_of(self.files["compressed"][:1]))
         return {
             "changed_accuracy": 1 - self.is_fault[changed].mean(),
-            "changed_accuracy_before": (answers_before == self._labels)[changed].mean(),
+            "changed_accuracy_before": ONE_CLASS.is_right(before, self._labels)[changed].mean(),
             "attack_success": facts_of(self.files["perturbed"]).get("attack_success"),
         }
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from faultfirst.storage import read_json
+from faultfirst.files.storage import read_json
 from faultfirst.study.plan.completeness import paths_in
 from faultfirst.study.scoring.outcome import Outcome
 

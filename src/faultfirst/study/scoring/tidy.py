@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultfirst.arrays import Array, Bools, Ints
-from faultfirst.features.deviation import deviation_column
-from faultfirst.metrics import apfd, pfd
+from faultfirst.core.arrays import Array, Bools, Ints
+from faultfirst.core.metrics import apfd, pfd
+from faultfirst.files.storage import read_array, read_json
 from faultfirst.rankers.evidence import order_by
-from faultfirst.storage import read_array, read_json
+from faultfirst.rankers.pricod.deviation import deviation_column
 from faultfirst.study.scoring.bootstrap import apfd_gap_interval
 from faultfirst.study.scoring.outcome import SUMMARY_COLUMNS, Outcome
 from faultfirst.study.tables.results import NATURAL

@@ -11,7 +11,7 @@ from faultfirst.study.tables.effectiveness import table06
 from faultfirst.study.tables.features import DEVIATION_GROUPS, deviation_cover, top_features
 from faultfirst.study.tables.rankers import BASELINES
 from faultfirst.study.tables.results import LADDER, Results
-from faultfirst.study.tables.statistics import PAPERS_THRESHOLD, Estimate, over_networks
+from faultfirst.study.tables.statistics import PAPERS_THRESHOLD, NetworkMean, over_networks
 
 HOLDS, FAILS, UNDECIDED, NOT_TESTED = "holds", "does not hold", "undecided", "not tested"
 MINOR_GAIN = 0.01
@@ -23,7 +23,7 @@ PAPERS_NATURAL = ("natural",)  # A researcher's own subjects do not judge the pa
 class Verdict:
     outcome: str = NOT_TESTED
     evidence: str = ""
-    estimate: Estimate = Estimate(math.nan, math.nan, math.nan, 0)  # noqa: RUF009 (it is frozen)
+    estimate: NetworkMean = NetworkMean(math.nan, math.nan, math.nan, 0)  # noqa: RUF009 (it is frozen)
 
 
 def narrowest_lead(rows: pd.DataFrame, leader: str, rivals: Iterable[str]) -> tuple[str, Verdict]:
@@ -129,7 +129,7 @@ def uncertainty_adds_little(results: Results) -> Verdict:
     return _with_gaps(verdict, results, PAPERS_NATURAL, rows)
 
 
-def _all_above_zero(estimates: Iterable[Estimate]) -> str:
+def _all_above_zero(estimates: Iterable[NetworkMean]) -> str:
     intervals = [(estimate.low, estimate.high) for estimate in estimates]
     if all(low > 0 for low, _ in intervals):
         return HOLDS

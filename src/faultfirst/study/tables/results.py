@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from faultfirst.errors import FaultfirstError
-from faultfirst.storage import read_json
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.files.storage import read_json
 
 FORMAT_VERSION = 1
 

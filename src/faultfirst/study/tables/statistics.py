@@ -14,7 +14,7 @@ INTERVAL_NOTE = (
 
 
 @dataclass(frozen=True)
-class Estimate:
+class NetworkMean:
     mean: float
     low: float
     high: float
@@ -30,14 +30,14 @@ class Estimate:
         return f"{self.mean:+.3f} [{self.low:+.3f}, {self.high:+.3f}] over {self.networks} networks"
 
 
-def over_networks(subjects: pd.DataFrame, values: pd.Series) -> Estimate:
+def over_networks(subjects: pd.DataFrame, values: pd.Series) -> NetworkMean:
     """`values` has one entry for each row of `subjects`. A gap in it blanks the estimate."""
     means = values.groupby([subjects["dataset"], subjects["network"]]).mean()
     mean = math.nan if values.isna().any() else float(means.mean())
     if len(means) < 2:
-        return Estimate(mean, math.nan, math.nan, len(means))
+        return NetworkMean(mean, math.nan, math.nan, len(means))
     margin = float(stats.t.ppf(0.975, len(means) - 1) * means.sem())
-    return Estimate(mean, mean - margin, mean + margin, len(means))
+    return NetworkMean(mean, mean - margin, mean + margin, len(means))
 
 
 def paired_t_test(differences: pd.Series) -> dict[str, float]:

@@ -1,0 +1,1 @@
+"""A `Pool` in, findings out: one folder an analysis."""

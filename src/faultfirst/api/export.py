@@ -1,0 +1,121 @@
+"""Hand a ranking's top inputs to a labelling team, without the models' answers."""
+
+from pathlib import Path
+from typing import Any
+from xml.sax.saxutils import quoteattr
+
+import numpy as np
+
+from faultfirst.core.arrays import Ints
+from faultfirst.core.classes import Classes
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.ids import UNKNOWN, export_tag
+from faultfirst.core.inputs import Inputs
+from faultfirst.core.remarks import Remarks, quoted
+from faultfirst.files.cache import Cache
+from faultfirst.files.inputs.images import to_pillow
+from faultfirst.files.inputs.opening import open_inputs
+from faultfirst.files.labels.voting import UNSURE
+from faultfirst.files.reading import PathLike
+from faultfirst.files.results.destinations import check_folder
+from faultfirst.files.results.ranking_folder import StoredRanking, read_ranking
+from faultfirst.files.storage import atomic_path, write_json, write_text
+from faultfirst.files.tables.writing import write_csv
+
+_LONGEST_SIDE = 2048
+_LARGEST_LOSSLESS_SIDE = 512
+_LOCAL_FILES = "/data/local-files/?d="
+
+
+def export(
+    ranking: PathLike, *, top: int, out: Path, inputs: Any = None, text_column: str | None = None
+) -> int:
+    """Write the inputs, Label Studio's tasks and a sheet to fill in. Returns how many."""
+    remarks = Remarks()
+    stored = read_ranking(ranking)
+    check_folder(out)
+    if out.is_dir() and any(out.iterdir()):
+        raise FaultfirstError(f"{out} is not empty, and may hold labels. Give another --out.")
+    with remarks.collecting():
+        opened = _open_ranked_inputs(stored, inputs, text_column)
+        names = stored.ids.take(range(min(top, len(stored.ids))))
+        rows = _rows_of(names, opened, stored)
+        if opened.kind == "texts":
+            key, items = "text", dict(zip(names, opened.load(rows, None).items, strict=True))
+        else:
+            key, items = "image", _write_images(opened, names, rows, out, remarks)
+    prefix = _LOCAL_FILES if key == "image" else ""
+    tasks = [{"data": {key: prefix + item, "input_id": name}} for name, item in items.items()]
+    write_json(out / "tasks.json", tasks)
+    write_csv(
+        out / "labels.csv", {"id": [*items], key: [*items.values()], "label": [""] * len(items)}
+    )
+    if stored.classes is None:
+        remarks.warn(f"{stored.source} has no run.json beside it, so there is no label_config.xml.")
+    else:
+        write_text(out / "label_config.xml", _label_config(key, stored.classes))
+    return len(items)
+
+
+def _open_ranked_inputs(stored: StoredRanking, given: Any, text_column: str | None) -> Inputs:
+    recorded = stored.record.get("inputs") or {}
+    source = recorded.get("path") if given is None else given
+    if source is None:
+        raise FaultfirstError(f"{stored.source} was made without a file of inputs. Give --inputs.")
+    column = text_column or recorded.get("text_column")
+    inputs = open_inputs(source, text_column=column, cache=Cache(False), threads=1)
+    if inputs.kind == "numbers":
+        raise FaultfirstError(
+            f"{inputs.source} holds numbers, which no one can label by eye. Give the images or "
+            "texts that they stand for with --inputs."
+        )
+    if inputs.ids.names is None and recorded.get("count", len(inputs)) != len(inputs):
+        raise FaultfirstError(
+            f"{inputs.source} has {len(inputs):,} rows, but {recorded['count']:,} were ranked, so "
+            "the row numbers no longer fit. Rank again."
+        )
+    return inputs
+
+
+def _rows_of(names: list[str], inputs: Inputs, stored: StoredRanking) -> Ints:
+    rows = inputs.ids.rows_of(names)
+    if (is_unknown := rows == UNKNOWN).any():
+        raise FaultfirstError(
+            f"{stored.source} has the id {quoted(names[is_unknown.argmax()])}, which is not in "
+            f"{inputs.source}. Give the inputs that were ranked with --inputs."
+        )
+    return rows
+
+
+def _write_images(
+    inputs: Inputs, names: list[str], rows: Ints, out: Path, remarks: Remarks
+) -> dict[str, str]:
+    """Each file is made anew from the pixels, so no location, date or camera goes with it."""
+    files = {}
+    for rank, (name, row) in enumerate(zip(names, rows, strict=True), start=1):
+        loaded = inputs.load(np.array([row]), _LONGEST_SIDE // 2)
+        if loaded.failures:
+            remarks.warn(f"Skipped {quoted(name)}: {loaded.failures[row]}.")
+            continue
+        image = to_pillow(inputs.pictures(loaded.items)[0])
+        image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+        suffix = "png" if max(image.size) <= _LARGEST_LOSSLESS_SIDE else "jpg"
+        files[name] = f"images/{rank:05}-ff{export_tag(name)}.{suffix}"
+        with atomic_path(out / files[name]) as partial:
+            image.save(partial, quality=92)
+    return files
+
+
+def _label_config(key: str, classes: Classes) -> str:
+    values = [*map(classes.written, range(classes.count)), UNSURE]
+    shown = 'Image name="input" value="$image" zoom="true"'
+    shown = shown if key == "image" else 'Text name="input" value="$text"'
+    lines = [
+        "<View>",
+        f"  <{shown}/>",
+        '  <Choices name="label" toName="input" choice="single" showInline="true">',
+        *(f"    <Choice value={quoteattr(value)}/>" for value in dict.fromkeys(values)),
+        "  </Choices>",
+        "</View>",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,184 @@
+"""Rank a user's inputs, and write the table, the record and the page."""
+
+import platform
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from faultfirst import __version__
+from faultfirst.core.arrays import Array, Ints
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.pool import Pool
+from faultfirst.core.remarks import counted
+from faultfirst.files.reading import PathLike
+from faultfirst.files.results.destinations import check_destination, check_holds_no_labels
+from faultfirst.files.results.ranking_folder import (
+    PAGE_FILE,
+    RANKING_FILE,
+    RECORD_FILE,
+    RECORD_VERSION,
+    Ranking,
+)
+from faultfirst.files.storage import write_json, write_text
+from faultfirst.files.tables.writing import write_csv
+from faultfirst.gathering.gather import gather
+from faultfirst.gathering.sources import Sources
+from faultfirst.rankers.ordering import AUTO, NO_LEADER, Order, Request, order_pool
+from faultfirst.report.ranking_page import ranking_page
+
+_PACKAGES = (
+    *("numpy", "scipy", "sklearn", "lightgbm", "PIL", "pillow_heif", "onnxruntime", "tokenizers"),
+    *("ai_edge_litert", "coremltools", "keras", "tensorflow", "torch", "transformers"),
+)
+
+
+def rank(
+    *,
+    compressed: Any,
+    original: Any = None,
+    inputs: Any = None,
+    embeddings: Any = None,
+    labels: Any = None,
+    training_labels: Any = None,
+    pixels: str | tuple[float, float] | None = None,
+    classes: Any = None,
+    preprocessing: Any = None,
+    text_column: str | None = None,
+    method: str = AUTO,
+    target: str = "faults",
+    group_duplicates: bool | None = None,
+    seed: int = 0,
+    out: PathLike | None = None,
+    cache: PathLike | bool = True,
+    threads: int | None = None,
+) -> Ranking:
+    """Order the unlabelled inputs so that the compressed model's mistakes come first.
+
+    `compressed` and `original` are models, or their outputs as files, arrays or the results of
+    `predict`. Models need `inputs`; with outputs, `inputs` or `embeddings` improve the order.
+    `labels` is a file, a list of files, a mapping from id to class, or an array with -1 for no
+    label; `training_labels` are those of inputs on which the network was trained. With `out`, the
+    table, a record and a page for labelling are written to that folder.
+    """
+    sources = Sources(
+        compressed=compressed,
+        original=original,
+        inputs=inputs,
+        embeddings=embeddings,
+        labels=labels,
+        training_labels=training_labels,
+        preprocessing=[preprocessing, {"pixels": pixels, "classes": classes}],
+        text_column=text_column,
+        cache=cache,
+        threads=threads,
+    )
+    request = Request(method=method, target=target, group_duplicates=group_duplicates, seed=seed)
+    return rank_from(sources, request, out)
+
+
+def rank_from(sources: Sources, request: Request, out: PathLike | None) -> Ranking:
+    if request.target == "regressions" and sources.original is None:
+        raise FaultfirstError(
+            "A regression is a fault that the original model does not make. Give --original."
+        )
+    if out is not None:
+        _check_out(Path(out), sources)
+    pool = gather(sources, encoders=request.encoders)
+    pool.remarks.note(_what_is_used(pool))
+    order = order_pool(pool, request, sources.thread_count)
+    ranking = _as_ranking(pool, order, request)
+    if out is not None:
+        page = ranking_page(pool, order, request)
+        write_json(Path(out) / RECORD_FILE, _record(pool, ranking, request))
+        write_csv(Path(out) / RANKING_FILE, _columns(ranking))
+        write_text(Path(out) / PAGE_FILE, page)
+    return ranking
+
+
+def _check_out(folder: Path, sources: Sources) -> None:
+    for name in (RANKING_FILE, RECORD_FILE, PAGE_FILE):
+        check_destination(folder / name, sources.files)
+    check_holds_no_labels(folder / RANKING_FILE)
+
+
+def _what_is_used(pool: Pool) -> str:
+    labels, embeddings = len(pool.labelled), pool.record["embeddings"]
+    models = "the compressed model alone" if pool.original is None else "both models"
+    return (
+        f"Using {models}, {counted(labels, 'label') if labels else 'no labels'} and "
+        f"{f'embeddings from {embeddings}' if embeddings else 'no embeddings'}."
+    )
+
+
+def _as_ranking(pool: Pool, order: Order, request: Request) -> Ranking:
+    duplicate_of = None
+    if order.leaders is not None:
+        duplicate_of = pool.ids.as_array(order.leaders).astype(object)
+        duplicate_of[order.leaders == NO_LEADER] = None
+    return Ranking(
+        ids=pool.ids.as_array(order.rows),
+        scores=order.scores,
+        predicted=pool.candidate.answers[order.rows],
+        original=None if pool.original is None else pool.original.answers[order.rows],
+        suggested=order.suggested,
+        chances=order.chances,
+        duplicate_of=duplicate_of,
+        method=request.ranker,
+        classes=pool.classes.names,
+        class_count=pool.classes.count,
+        labelled=pool.ids.take(pool.labelled),
+        skipped=pool.skipped,
+        notes=pool.remarks.notes,
+        warnings=pool.remarks.warnings,
+    )
+
+
+def _columns(ranking: Ranking) -> dict[str, Array]:
+    def named(answers: Ints | None) -> Array | None:
+        if answers is None or ranking.classes is None:
+            return None
+        return np.array(ranking.classes, dtype=object)[answers]
+
+    columns = {
+        "rank": np.arange(1, len(ranking) + 1),
+        "id": ranking.ids,
+        "score": ranking.scores,
+        "predicted": ranking.predicted,
+        "predicted_name": named(ranking.predicted),
+        "original": ranking.original,
+        "original_name": named(ranking.original),
+        "suggested": ranking.suggested,
+        "suggested_name": named(ranking.suggested),
+        "chance": None if ranking.chances is None else ranking.chances.round(4),
+        "duplicate_of": ranking.duplicate_of,
+    }
+    return {name: values for name, values in columns.items() if values is not None}
+
+
+def _record(pool: Pool, ranking: Ranking, request: Request) -> dict[str, Any]:
+    loaded = {name: getattr(sys.modules.get(name), "__version__", None) for name in _PACKAGES}
+    return {
+        "format_version": RECORD_VERSION,
+        "command": "rank",
+        "method": request.method,
+        "ranker": request.ranker,
+        "target": request.target,
+        "seed": int(request.seed),
+        "grouped_duplicates": ranking.duplicate_of is not None,
+        **pool.record,
+        "ranked": len(ranking),
+        "class_count": ranking.class_count,
+        "classes": ranking.classes,
+        "notes": ranking.notes,
+        "warnings": ranking.warnings,
+        "versions": {
+            "faultfirst": __version__,
+            "python": platform.python_version(),
+            "platform": f"{platform.system()} {platform.machine()}",
+            **{name: str(version) for name, version in loaded.items() if version},
+        },
+        "skipped": ranking.skipped,
+        "labelled": ranking.labelled,
+    }

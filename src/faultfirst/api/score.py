@@ -1,0 +1,153 @@
+"""Measure a ranking against labels."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from faultfirst.core.arrays import Ints
+from faultfirst.core.classes import Classes
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.ids import UNKNOWN, Ids
+from faultfirst.core.metrics import apfd, best_apfd, pfd
+from faultfirst.core.remarks import Remarks, counted, quoted
+from faultfirst.core.task import ONE_CLASS
+from faultfirst.files.class_names import read_class_names
+from faultfirst.files.labels.ballots import Ballot
+from faultfirst.files.labels.voting import pool_votes, read_ballots, rows_voted_on
+from faultfirst.files.limits import MAX_CLASSES
+from faultfirst.files.reading import PathLike
+from faultfirst.files.results.ranking_folder import Ranking, StoredRanking, read_ranking
+
+PERCENTS = (1, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    """Over the ranked inputs that have a label. With no fault the shares are NaN."""
+
+    apfd: float
+    pfd: dict[int, float]  # The share of the faults in the first n percent of the inputs.
+    faults: int
+    inputs: int
+    best_apfd: float
+    unlabelled: int  # Ranked inputs without a label, which do not count.
+
+    def as_json(self) -> dict[str, Any]:
+        def number(value: float) -> float | None:
+            return None if math.isnan(value) else value
+
+        shares = {str(percent): number(share) for percent, share in self.pfd.items()}
+        return vars(self) | {
+            "apfd": number(self.apfd),
+            "pfd": shares,
+            "best_apfd": number(self.best_apfd),
+        }
+
+
+def score(ranking: Ranking | PathLike, labels: Any, *, classes: Any = None) -> Score:
+    """How early a ranking puts the inputs that the compressed model gets wrong.
+
+    `ranking` is what `rank` returned, or the folder or ranking.csv that it wrote. `labels` may
+    also cover the inputs that `rank` learnt from. `classes` gives names where `rank` had none.
+    """
+    remarks = Remarks()
+    with remarks.collecting():
+        stored = _as_stored(ranking) if isinstance(ranking, Ranking) else read_ranking(ranking)
+        ballots = read_ballots(labels)
+    if not ballots:
+        raise FaultfirstError("A ranking is scored against labels. Give them.")
+    known = _classes(stored, classes, ballots)
+    ids = Ids(
+        len(stored.ids) + len(rest := stored.left_out or []), [*(stored.ids.names or ()), *rest]
+    )
+    rows = [_rows(ballot, ids, stored, remarks) for ballot in ballots]
+    truth = pool_votes(ballots, rows, ids, known, remarks).classes[: len(stored.ids)]
+    has_label = ONE_CLASS.is_known(truth)
+    if not has_label.any():
+        raise FaultfirstError(
+            f"No input in {stored.source} has a label in {', '.join(b.source for b in ballots)}. "
+            "Give labels for the ranked inputs; those that rank learnt from are not among them."
+        )
+    if not has_label.all():
+        remarks.warn(
+            f"Only {has_label.sum():,} of the {len(truth):,} ranked inputs have a label, so the "
+            "score describes the order among those alone."
+        )
+    is_fault = ONE_CLASS.is_fault(_predicted(stored, known), truth)[has_label]
+    return Score(
+        apfd=apfd(is_fault),
+        pfd={percent: pfd(is_fault, percent) for percent in PERCENTS},
+        faults=int(is_fault.sum()),
+        inputs=len(is_fault),
+        best_apfd=best_apfd(int(is_fault.sum()), len(is_fault)),
+        unlabelled=int((~has_label).sum()),
+    )
+
+
+def _as_stored(ranking: Ranking) -> StoredRanking:
+    record = {**vars(ranking), "ranked": len(ranking)}
+    ids = Ids(len(ranking), list(map(str, ranking.ids.tolist())))
+    return StoredRanking("the ranking", ids, list(map(str, ranking.predicted.tolist())), record)
+
+
+def _classes(stored: StoredRanking, given: Any, ballots: list[Ballot]) -> Classes:
+    recorded = stored.classes
+    if given is not None and not (recorded and recorded.names):
+        names = read_class_names(given)
+        if recorded and recorded.count != len(names):
+            raise FaultfirstError(
+                f"{stored.source} has {recorded.count:,} classes, but {len(names):,} class names "
+                "were given. Give one for each."
+            )
+        return Classes(len(names), names)
+    if recorded or all(answer.isdecimal() for answer in set(stored.predicted)):
+        return recorded or Classes(MAX_CLASSES)
+    # Another tool's table, with names for predictions: any name may then be a class.
+    written = [*(vote.label for ballot in ballots for vote in ballot.votes), *stored.predicted]
+    names = tuple({x.casefold(): x for x in written if x.casefold() not in ("", "unsure")}.values())
+    return Classes(len(names), names)
+
+
+def _rows(ballot: Ballot, ids: Ids, stored: StoredRanking, remarks: Remarks) -> Ints:
+    is_complete = stored.left_out is not None
+    if ballot.is_positional:  # Its rows are row numbers, not places in the ranking.
+        rows = Ids.numbered(len(ballot.votes)).rows_of(ids.names or [])
+        if (rows == UNKNOWN).any() or (is_complete and len(ballot.votes) != len(ids)):
+            raise FaultfirstError(
+                f"{ballot.source} has {len(ballot.votes):,} rows and no ids, which does not fit "
+                f"the {len(ids):,} inputs of {stored.source}. Give a table with id and label."
+            )
+        places = np.full(len(ballot.votes), UNKNOWN)
+        places[rows] = np.arange(len(ids))
+        return places
+    rows = rows_voted_on(ballot, ids, allow_unknown=not is_complete)
+    if not is_complete:
+        rows = _only_best_matches(rows, ballot, ids)
+    if others := int((rows == UNKNOWN).sum()):
+        remarks.note(
+            f"{ballot.source} has {counted(others, 'label')} of inputs not in the ranking."
+        )
+    return rows
+
+
+def _only_best_matches(rows: Ints, ballot: Ballot, ids: Ids) -> Ints:
+    """Where the label of 007 is there, that of 7 belongs to an input outside the ranking."""
+    is_exact = np.array([ids[row] == vote.id for row, vote in zip(rows, ballot.votes, strict=True)])
+    return np.where(is_exact | ~np.isin(rows, rows[is_exact.astype(bool)]), rows, UNKNOWN)
+
+
+def _predicted(stored: StoredRanking, classes: Classes) -> Ints:
+    by_number = replace(classes, names=None)
+    index_of = {}
+    for answer in set(stored.predicted):
+        index = by_number.find(answer)
+        index_of[answer] = classes.find(answer) if index is None else index
+        if index_of[answer] is None:
+            name = stored.ids[stored.predicted.index(answer)]
+            raise FaultfirstError(
+                f"{stored.source}: the prediction {quoted(answer)} for the id {quoted(name)} is "
+                "not a class. Give the ranking.csv that rank wrote."
+            )
+    return np.array([index_of[answer] for answer in stored.predicted])

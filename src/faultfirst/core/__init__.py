@@ -1,0 +1,1 @@
+"""The few types on which all else is built. NumPy only."""

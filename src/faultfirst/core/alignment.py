@@ -1,0 +1,131 @@
+"""Give several models' outputs the same classes in the same order."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from faultfirst.core.classes import Classes
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.outputs import Outputs
+from faultfirst.core.remarks import Remarks, some_of
+
+
+def with_given_names(outputs: Outputs, given: tuple[str, ...] | None) -> Outputs:
+    """Names that the model already has give an order; other names replace its own."""
+    if numbers := _numbers(outputs.class_names):
+        outputs = outputs.with_columns(np.argsort(numbers), None)
+    if given is None:
+        return outputs
+    if outputs.class_names and _plain(given) <= _plain(outputs.class_names):
+        if dropped := sorted(_plain(outputs.class_names) - _plain(given)):
+            warnings.warn(
+                f"The given class names lack {some_of(dropped)} of {outputs.source}. Those scores "
+                "are dropped, so such an answer goes to the next likeliest class.",
+                stacklevel=2,
+            )
+        return in_classes(outputs, Classes(len(given), given), "the given class names")
+    if len(given) != outputs.class_count:
+        raise FaultfirstError(
+            f"{outputs.source} has {outputs.class_count:,} classes, but {len(given):,} class "
+            "names were given. Give one for each output, a background class included; "
+            "--original-classes and --compressed-classes give each model its own."
+        )
+    return replace(outputs, class_names=given)
+
+
+def aligned(models: Sequence[Outputs], remarks: Remarks) -> tuple[Outputs, ...]:
+    """The original's order rules, since class numbers in labels most likely follow it.
+
+    A class that only a candidate has goes last: answering it is still a fault.
+    """
+    original_first = sorted(models, key=lambda outputs: outputs.role != "original")
+    named = [outputs for outputs in original_first if outputs.class_names]
+    lead = (named or original_first)[0]
+    names = lead.class_names or ()
+    for outputs in named:
+        own, known = outputs.class_names or (), _plain(names)
+        if outputs.role == "candidate" and _plain(own) > known:
+            names += tuple(name for name in own if _key(name) not in known)
+    classes = Classes(len(names) or lead.class_count, names or None)
+    result = tuple(in_classes(outputs, classes, lead.source) for outputs in models)
+    if any(outputs.class_names != names for outputs in named):
+        shared = set.intersection(*(_plain(outputs.class_names or ()) for outputs in named))
+        rare = sorted(_plain(names) - shared)
+        extra = f" Not every model has {some_of(rare)}." if rare else ""
+        remarks.note(f"Classes are aligned by name, and numbered as in {lead.source}.{extra}")
+    return result
+
+
+def in_classes(outputs: Outputs, wanted: Classes, wanted_source: str) -> Outputs:
+    """Reorder a model's columns into the `wanted` classes.
+
+    One side may hold classes that the other lacks, such as a background class. Those that are
+    not wanted are dropped, and those that are missing are never answered.
+    """
+    own, count = outputs.class_names, outputs.class_count
+    if own and wanted.names:
+        have, want = _numbered_keys(own), _numbered_keys(wanted.names)
+        if set(have) <= set(want) or set(want) <= set(have):
+            if count == wanted.count or _numbers(own) is None:
+                return _select(outputs, have, want, wanted)
+        elif _numbers(own) is None and _numbers(wanted.names) is None:
+            stray = next(name for name, key in zip(own, have, strict=True) if key not in want)
+            raise FaultfirstError(
+                f"{outputs.source} has {count:,} classes and {wanted_source} has "
+                f"{wanted.count:,}, and their names differ: '{stray}' is only in the first. Give "
+                "both the same names."
+            )
+    if count != wanted.count:
+        raise FaultfirstError(
+            f"{outputs.source} has {count:,} classes, but {wanted_source} has {wanted.count:,}. "
+            "Name the classes of each, as with --compressed-classes and --original-classes, so "
+            "that they can be aligned."
+        )
+    if not (own and wanted.names):
+        return _select(outputs, _numbers(own) or range(count), range(count), wanted)
+    places = (_numbers(names) or range(count) for names in (own, wanted.names))
+    return _select(outputs, next(places), next(places), wanted)
+
+
+def classes_of(outputs: Outputs, fallback: Sequence[str] | None) -> Classes:
+    """`fallback` names, such as those stored with the inputs, count only if they are as many."""
+    count = outputs.class_count
+    stored = tuple(fallback or ())
+    names = outputs.class_names or (stored if len(stored) == count else None)
+    return Classes(count, None if names == tuple(map(str, range(count))) else names)
+
+
+def _select(
+    outputs: Outputs, have: Sequence[Hashable], want: Sequence[Hashable], wanted: Classes
+) -> Outputs:
+    column_of = {key: column for column, key in enumerate(have)}
+    return outputs.with_columns(np.array([column_of.get(key, -1) for key in want]), wanted.names)
+
+
+def _numbers(names: Sequence[str] | None) -> list[int] | None:
+    """The positions that names such as '3' or 'LABEL_3' stand for; None for real names."""
+    matches = [re.fullmatch(r"(?:LABEL_)?(0|[1-9]\d*)", str(name)) for name in names or ()]
+    numbers = [int(match[1]) for match in matches if match]
+    return numbers if numbers and sorted(numbers) == list(range(len(matches))) else None
+
+
+def _numbered_keys(names: Sequence[str]) -> list[tuple[str, int]]:
+    """Numbered because ImageNet has two cranes."""
+    seen: Counter[str] = Counter()
+    keys = []
+    for key in map(_key, names):
+        seen[key] += 1
+        keys.append((key, seen[key]))
+    return keys
+
+
+def _plain(names: Sequence[str]) -> set[str]:
+    return set(map(_key, names))
+
+
+def _key(name: str) -> str:
+    return " ".join(name.replace("_", " ").casefold().split())

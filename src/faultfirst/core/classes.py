@@ -1,0 +1,76 @@
+"""A model's classes, and finding one by the name or number that a person wrote."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from faultfirst.core.errors import suggestion
+from faultfirst.core.remarks import some_of
+
+_NUMBER = re.compile(r"(\d{1,9})(?:[.,]0*)?")
+_AMBIGUOUS = -1
+
+
+@dataclass(frozen=True)
+class Classes:
+    count: int
+    names: tuple[str, ...] | None = None
+
+    def name(self, index: int) -> str:
+        return self.names[index] if self.names else str(index)
+
+    def written(self, index: int) -> str:
+        """What to put in a labels file so that `find` gives this class back."""
+        return self.name(index) if self.find(self.name(index)) == index else str(index)
+
+    def find(self, label: str) -> int | None:
+        """The class with this name, or else with this number from 0."""
+        for index_of, key in ((self._exact, label.strip()), (self._plain, _plain(label))):
+            if key in index_of:
+                return None if index_of[key] == _AMBIGUOUS else index_of[key]
+        number = _plain(label)
+        if _NUMBER.fullmatch(number) and not self._named_by_numbers and int(number) < self.count:
+            return int(number)
+        return None
+
+    def advice(self, label: str) -> str:
+        """What to tell someone whose label is none of these classes."""
+        numbers = f"numbers from 0 to {self.count - 1}"
+        if _plain(label) in self._plain:
+            return f"Two classes have that name, so use {numbers}."
+        if not self.names:
+            return f"Use {numbers}, or name the classes with --classes."
+        closest = suggestion(label, self.names)
+        if closest.startswith("Did you mean"):
+            return closest
+        alternative = "" if self._named_by_numbers else f", or {numbers}"
+        return f"Use one of {some_of(self.names, 12)}{alternative}."
+
+    @cached_property
+    def _exact(self) -> dict[str, int]:
+        return _positions(self.names or ())
+
+    @cached_property
+    def _plain(self) -> dict[str, int]:
+        return _positions(map(_plain, self.names or ()))
+
+    @cached_property
+    def _named_by_numbers(self) -> bool:
+        """Then a number that is no class's name must not pass for a position."""
+        return bool(self.names) and all(key.isdecimal() for key in self._plain)
+
+
+def _plain(name: str) -> str:
+    words = unicodedata.normalize("NFKC", name).casefold().replace("_", " ").strip("\0").split()
+    text = " ".join(words)
+    number = _NUMBER.fullmatch(text)
+    return str(int(number[1])) if number else text
+
+
+def _positions(keys: Iterable[str]) -> dict[str, int]:
+    positions: dict[str, int] = {}
+    for index, key in enumerate(keys):
+        positions[key] = _AMBIGUOUS if key in positions else index
+    return positions

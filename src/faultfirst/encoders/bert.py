@@ -1,0 +1,37 @@
+"""PriCod's text embedding: the mean of BERT's last layer over a text's tokens."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from faultfirst.core.arrays import Floats
+from faultfirst.encoders import Encoder
+from faultfirst.encoders.torch_models import choose_device, from_hub, torch
+
+_BATCH_SIZE = 32
+
+
+def load(threads: int, *, model: str = "google-bert/bert-base-uncased") -> Encoder:
+    device = choose_device(threads)
+    network = from_hub("AutoModel", model, use_safetensors=True).eval().to(device)
+    tokenizer = from_hub("AutoTokenizer", model)
+
+    def encode(texts: Sequence[str]) -> Floats:
+        pooled = np.empty((len(texts), network.config.hidden_size), np.float32)
+        if not len(texts):
+            return pooled
+        token_ids = tokenizer([str(text) for text in texts], truncation=True)["input_ids"]
+        # Texts of like length share a batch, so that little of it is padding.
+        by_length = np.argsort([len(ids) for ids in token_ids], kind="stable")
+        for start in range(0, len(texts), _BATCH_SIZE):
+            rows = by_length[start : start + _BATCH_SIZE]
+            batch = tokenizer.pad(
+                {"input_ids": [token_ids[row] for row in rows]}, return_tensors="pt"
+            ).to(device)
+            with torch.inference_mode():
+                states = network(**batch).last_hidden_state
+            mask = batch["attention_mask"].unsqueeze(-1)
+            pooled[rows] = ((states * mask).sum(1) / mask.sum(1)).cpu().numpy()
+        return pooled
+
+    return encode

@@ -1,0 +1,77 @@
+"""Embed a user's inputs with a pretrained encoder, which is loaded only if the cache lacks one."""
+
+import hashlib
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from faultfirst import encoders
+from faultfirst.core.arrays import Floats, Images
+from faultfirst.core.inputs import Inputs, Items
+from faultfirst.files.inputs.images import from_pillow, to_pillow
+from faultfirst.files.streaming import Computation
+from faultfirst.runtimes.feeding.pixels import run_by_shape
+
+OUR_ENCODERS = {"images": "dinov2", "texts": "minilm"}
+PAPERS_ENCODERS = {"images": "resnet50", "texts": "bert"}
+EMBEDDING = "the embedding"
+
+_RESNET_SIDE = 224
+
+
+def embedding_computation(encoder_name: str, inputs: Inputs, threads: int) -> Computation:
+    side = _largest_side(encoder_name)
+
+    @cache
+    def encoder() -> encoders.Encoder:
+        return encoders.load_encoder(encoder_name, threads)
+
+    def compute(items: Items) -> Floats:
+        if inputs.kind == "texts":
+            return encoder()(list(items))
+        return run_by_shape(encoder(), [_within(side, x) for x in inputs.pictures(items)])
+
+    recipe = {
+        "kind": "embeddings",
+        "encoder": encoder_name,
+        "code": _encoders_digest(),
+        "runtime": [package_version(name) for name in ("onnxruntime", "torch")],
+        "stored": inputs.stored_range if inputs.kind == "images" else None,
+    }
+    return Computation(
+        name=EMBEDDING,
+        compute=compute,
+        recipe=recipe,
+        side=side,
+        is_optional=True,
+        dtype=np.float16,
+    )
+
+
+def package_version(name: str) -> str | None:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def _largest_side(encoder_name: str) -> int:
+    if encoder_name != "dinov2":
+        return _RESNET_SIDE
+    from faultfirst.encoders.dinov2 import PHOTO_SIDE
+
+    return PHOTO_SIDE
+
+
+def _within(side: int, picture: Images) -> Images:
+    if max(picture.shape[:2]) <= side:
+        return picture
+    return from_pillow(to_pillow(picture).resize((side, side), Image.Resampling.BICUBIC))
+
+
+def _encoders_digest() -> str:
+    files = sorted(Path(encoders.__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -1,0 +1,87 @@
+"""Groups near-duplicates, such as a burst of photos, so that they do not fill a list's top."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from faultfirst.core.arrays import Floats, Ints
+from faultfirst.encoders.geometry.space import Space
+from faultfirst.encoders.layout import blocks_of
+
+_WIDTH = 192  # Wider embeddings are projected at random, which keeps distances.
+_CELL, _SEARCHES = 512, 4
+_LINKS = 3
+# Two inputs are linked if they are far closer to each other than to their 40th neighbours,
+_REFERENCE_NEIGHBOUR, _SHARE_OF_REFERENCE = 40, 0.25
+# or, since a long burst fills its own neighbourhood, if they are nearly the same point.
+_ALWAYS_NEAR = 0.02
+# In fewer dimensions unrelated points come close by chance, so only equal ones are grouped.
+_LEAST_WIDTH = 32
+_HEAD_SHARE, _LEAST_HEAD = 0.2, 100
+
+
+def duplicate_groups(embeddings: Floats) -> Ints:
+    """For each row, the first row of its group; its own number when it is alone.
+
+    Rows are compared within the cells of a few random partitions, so time grows about linearly,
+    and in a large set a pair is now and then missed.
+    """
+    count, width = embeddings.shape
+    if width < _LEAST_WIDTH or count < 2:
+        _, first, group = np.unique(embeddings, axis=0, return_index=True, return_inverse=True)
+        return first[group.ravel()]
+
+    rng = np.random.default_rng(0)
+    points, pairs = _points(embeddings, rng), []
+    for _ in range(_SEARCHES if count > _CELL else 1):
+        pairs += [rows[_near_pairs(points[rows])] for rows in _cells(points, np.arange(count), rng)]
+    ends = np.concatenate(pairs, axis=1)
+    links = coo_array((np.ones(ends.shape[1], bool), (ends[0], ends[1])), shape=(count, count))
+    group = connected_components(links, directed=False)[1]
+    return np.unique(group, return_index=True)[1][group]
+
+
+def demote_repeats(order: Ints, groups: Ints) -> Ints:
+    """Keep each group's best in place, and move its other members behind the head of the list.
+
+    The head is a fifth of the list, and at least 100 groups. Repeats do not go to the very end,
+    since a repeat of a fault is still a fault.
+    """
+    leaders = np.sort(np.unique(groups[order], return_index=True)[1])
+    in_head = np.zeros(len(order), bool)
+    in_head[leaders[: max(_LEAST_HEAD, int(_HEAD_SHARE * len(order)))]] = True
+    return np.concatenate([order[in_head], order[~in_head]])
+
+
+def _points(embeddings: Floats, rng: np.random.Generator) -> Floats:
+    count, width = embeddings.shape
+    space = Space.of(embeddings, blocks_of(width))
+    pieces = (space[rows] for rows in np.array_split(np.arange(count), count // 4096 + 1))
+    if width > _WIDTH:
+        projection = rng.standard_normal((width, _WIDTH), np.float32) / _WIDTH**0.5
+        pieces = (piece @ projection for piece in pieces)
+    return np.concatenate(list(pieces))
+
+
+def _cells(points: Floats, rows: Ints, rng: np.random.Generator) -> list[Ints]:
+    if len(rows) <= _CELL:
+        return [rows]
+    # Wide directions of the data part fewer near pairs than arbitrary ones.
+    direction = rng.standard_normal(16, np.float32) @ points[rng.choice(rows, 16)]
+    halves = np.array_split(rows[np.argsort(points[rows] @ direction, kind="stable")], 2)
+    return [cell for half in halves for cell in _cells(points, half, rng)]
+
+
+def _near_pairs(points: Floats) -> Ints:
+    """Two rows of positions, with a column for each linked pair."""
+    lengths = np.einsum("ij,ij->i", points, points)
+    squared = lengths[:, None] + lengths - 2 * (points @ points.T)
+    kth = min(_REFERENCE_NEIGHBOUR, len(points) - 1)
+    reference = np.partition(squared, kth, axis=1)[:, kth]
+    limit = np.maximum(
+        _SHARE_OF_REFERENCE * np.minimum(reference[:, None], reference), _ALWAYS_NEAR
+    )
+    # Links to a few earlier points connect a group as well as all pairs would.
+    near = np.tril(squared <= limit, -1)
+    near &= near.cumsum(axis=1, dtype=np.int16) <= _LINKS
+    return np.array(np.nonzero(near))

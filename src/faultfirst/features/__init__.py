@@ -1,1 +1,0 @@
-"""Numbers that describe an input: deviation, uncertainty, embeddings and their fusion."""

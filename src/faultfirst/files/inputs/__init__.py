@@ -1,0 +1,1 @@
+"""`Inputs` from arrays, folders of images and texts."""

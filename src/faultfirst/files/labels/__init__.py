@@ -1,0 +1,1 @@
+"""Labels, from how they were written to one class an input."""

@@ -1,0 +1,140 @@
+"""Match labels to inputs and classes, and pool the votes of several files."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from faultfirst.core.arrays import Bools, Ints
+from faultfirst.core.classes import Classes
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.ids import UNKNOWN, Ids
+from faultfirst.core.remarks import Remarks, counted, quoted, some_of
+from faultfirst.core.task import UNLABELLED
+from faultfirst.files.labels.ballots import Ballot, Vote, read_ballot
+from faultfirst.files.reading import is_path
+
+UNSURE = "unsure"
+
+_NO_LABEL = ("", UNSURE, "not sure", "?")
+
+
+@dataclass(frozen=True)
+class Labels:
+    classes: Ints  # One an input, UNLABELLED where there is none.
+    seen_in_training: Bools | None = None
+
+
+def read_labels(sources: Any, ids: Ids, classes: Classes, remarks: Remarks) -> Labels:
+    ballots = read_ballots(sources)
+    return pool_votes(ballots, [rows_voted_on(b, ids) for b in ballots], ids, classes, remarks)
+
+
+def read_ballots(sources: Any, *, seen_in_training: bool = False) -> list[Ballot]:
+    """From nothing, from one source of labels, or from a list of files or mappings."""
+    if sources is None:
+        return []
+    is_several = isinstance(sources, list | tuple) and all(map(_is_whole_source, sources))
+    ballots = [read_ballot(source) for source in (sources if is_several else [sources])]
+    if not seen_in_training:
+        return ballots
+    return [
+        replace(ballot, votes=[vote._replace(seen_in_training=True) for vote in ballot.votes])
+        for ballot in ballots
+    ]
+
+
+def rows_voted_on(ballot: Ballot, ids: Ids, *, allow_unknown: bool = False) -> Ints:
+    """The input's row for each vote."""
+    if ballot.is_positional:
+        if len(ballot.votes) != len(ids):
+            raise FaultfirstError(
+                f"{ballot.source} has {len(ballot.votes):,} rows and no ids, but there are "
+                f"{len(ids):,} inputs. Give a table with the columns id and label, or one row "
+                "for every input."
+            )
+        return np.arange(len(ids))
+    rows = ids.rows_of([vote.id for vote in ballot.votes])
+    unknown = np.flatnonzero(rows == UNKNOWN)
+    if len(unknown) and not allow_unknown:
+        vote = ballot.votes[unknown[0]]
+        others = f" (nor {counted(len(unknown) - 1, 'other')})" if len(unknown) > 1 else ""
+        raise FaultfirstError(
+            f"{ballot.at(vote)}: no input has the id {quoted(vote.id)}{others}. The "
+            f"{len(ids):,} ids look like {quoted(ids[len(ids) - 1])}. Mend or remove the row."
+        )
+    return rows
+
+
+def pool_votes(
+    ballots: Sequence[Ballot], rows: Sequence[Ints], ids: Ids, classes: Classes, remarks: Remarks
+) -> Labels:
+    """The class with the most votes wins. A tie, like "unsure", leaves an input unlabelled."""
+    cast: defaultdict[int, list[int]] = defaultdict(list)
+    seen = np.zeros(len(ids), dtype=bool)
+    for ballot, ballot_rows in zip(ballots, rows, strict=True):
+        for row, label, vote in _valid_votes(ballot, ballot_rows, classes, remarks):
+            cast[row].append(label)
+            seen[row] |= vote.seen_in_training
+    labels = np.full(len(ids), UNLABELLED, dtype=np.int64)
+    labels[list(cast)] = [_winner(votes) for votes in cast.values()]
+    if tied := [row for row in cast if labels[row] == UNLABELLED]:
+        remarks.note(
+            f"The votes are tied on {counted(len(tied), 'input')}, left without a label: "
+            f"{some_of(ids.take(tied))}."
+        )
+    return Labels(labels, seen if seen.any() else None)
+
+
+def _valid_votes(
+    ballot: Ballot, rows: Ints, classes: Classes, remarks: Remarks
+) -> list[tuple[int, int, Vote]]:
+    class_of = {label: classes.find(label) for label in {vote.label for vote in ballot.votes}}
+    valid, unsure = [], 0
+    first: dict[int, Vote] = {}
+    for row, vote in zip(rows.tolist(), ballot.votes, strict=True):
+        label = class_of[vote.label]
+        if row == UNKNOWN:
+            continue
+        if label is None:
+            _check_is_no_label(ballot, vote, classes)
+            unsure += bool(vote.label)
+        elif ballot.has_many_voters or first.setdefault(row, vote) is vote:
+            valid.append((row, label, vote))
+        elif class_of[first[row].label] != label:
+            raise FaultfirstError(
+                f"{ballot.at(vote)}: the id {quoted(vote.id)} is labelled {quoted(vote.label)}, "
+                f"but {quoted(first[row].label)} in {ballot.row_word} {first[row].row}. Keep one, "
+                "or give each person's labels as a file of its own."
+            )
+    if unsure:
+        remarks.note(f"{ballot.source} says 'unsure' {counted(unsure, 'time')}, which is no label.")
+    elif not valid and not ballot.is_positional:
+        remarks.warn(f"There is no label for any of these inputs in {ballot.source}.")
+    return valid
+
+
+def _check_is_no_label(ballot: Ballot, vote: Vote, classes: Classes) -> None:
+    if vote.label.casefold() in _NO_LABEL:
+        return
+    advice = classes.advice(vote.label)
+    if vote.label.casefold() in ("nan", "-1"):
+        advice = "For an input without a label, leave the cell empty, or put -1 in an array."
+    raise FaultfirstError(f"{ballot.at(vote)}: {quoted(vote.label)} is not a class. {advice}")
+
+
+def _winner(votes: list[int]) -> int:
+    if len(votes) == 1:
+        return votes[0]
+    (label, most), *rest = Counter(votes).most_common(2)
+    return UNLABELLED if rest and rest[0][1] == most else label
+
+
+def _is_whole_source(item: Any) -> bool:
+    """A list of class names is one source of labels; a list of file names is several."""
+    if isinstance(item, str):
+        suffix = item.lower().rpartition(".")[2].partition(":")[0]
+        return suffix in ("csv", "tsv", "txt", "json", "jsonl", "npy", "npz")
+    return is_path(item) or hasattr(item, "items")

@@ -1,0 +1,166 @@
+"""One pass over the inputs for all models and encoders, in batches, past what is cached."""
+
+import logging
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from faultfirst.core.arrays import Floats, Ints
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.inputs import Inputs, Items, Loaded
+from faultfirst.core.remarks import log
+from faultfirst.files.cache import Cache
+from faultfirst.files.limits import MAX_LOADED_BYTES, MAX_UNREADABLE_SHARE, check_bytes
+
+# Photos are decoded at least this large, so that most models share one size, and so one cache.
+_SMALLEST_DECODED_SIDE = 256
+_VALUES_A_BATCH = 2**24
+_MAX_ROWS_A_BATCH = 256
+
+
+@dataclass(frozen=True, kw_only=True)
+class Computation:
+    """Makes one row of numbers from each input."""
+
+    name: str
+    compute: Callable[[Items], Floats]
+    recipe: Mapping[str, Any] | None  # All that the result depends on; None is never cached.
+    side: int | None = 1  # The shorter side that it needs of a photo; None for the whole.
+    is_optional: bool = False  # If it fails, the others go on.
+    dtype: type[np.floating[Any]] = np.float32
+
+
+@dataclass
+class Streamed:
+    rows: Ints  # Those that could be read, one for each row of a result.
+    results: dict[str, Floats] = field(default_factory=dict)
+    skipped: dict[int, str] = field(default_factory=dict)  # The reason, by row.
+    failed: dict[str, str] = field(default_factory=dict)  # The reason, by optional step.
+    computed: int = 0  # Inputs for which something was not in the cache.
+
+
+def stream(
+    inputs: Inputs, rows: Ints, steps: Sequence[Computation], cache: Cache, title: str
+) -> Streamed:
+    run = _Pass(inputs, rows, steps, cache)
+    size = np.clip(_VALUES_A_BATCH // inputs.values_an_item(run.side), 1, _MAX_ROWS_A_BATCH)
+    with _progress_bar(len(rows), title) as bar:
+        for start in range(0, len(rows), size):
+            positions = np.arange(start, min(start + size, len(rows)))
+            run.do_batch(positions)
+            bar.update(len(positions))
+    return run.finish()
+
+
+class _Pass:
+    def __init__(
+        self, inputs: Inputs, rows: Ints, steps: Sequence[Computation], cache: Cache
+    ) -> None:
+        self.inputs, self.steps, self.state = inputs, list(steps), Streamed(rows)
+        sides = [step.side for step in steps]
+        self.side = None if None in sides else max(_SMALLEST_DECODED_SIDE, *filter(None, sides))
+        self.shelves = {
+            step.name: cache.shelf(step.recipe and {**step.recipe, "decoded": self.side})
+            for step in steps
+        }
+
+    def do_batch(self, positions: Ints) -> None:
+        rows = self.state.rows[positions]
+        is_cached = any(shelf.is_enabled for shelf in self.shelves.values())
+        keys = self.inputs.digests(rows) if is_cached else [b""] * len(rows)
+        wanted = {step.name: self._fill_from_cache(step, keys, positions) for step in self.steps}
+        to_load = np.unique(np.concatenate([np.empty(0, np.int64), *wanted.values()]))
+        if not len(to_load):
+            return
+        loaded = self.inputs.load(rows[to_load], self.side)
+        self._note_failures(loaded)
+        self.state.computed += len(loaded.rows)
+        in_batch = to_load[np.isin(rows[to_load], loaded.rows)]
+        for step in list(self.steps):
+            chosen = np.flatnonzero(np.isin(in_batch, wanted[step.name]))
+            values = self._compute(step, _take(loaded.items, chosen)) if len(chosen) else None
+            if values is not None:
+                self._keep(step, positions[in_batch[chosen]], values)
+                own_keys = [keys[index] for index in in_batch[chosen]]
+                self.shelves[step.name].put(own_keys, [row.tobytes() for row in values])
+
+    def finish(self) -> Streamed:
+        state = self.state
+        if state.skipped:
+            kept = np.flatnonzero(~np.isin(state.rows, list(state.skipped)))
+            state.rows = state.rows[kept]
+            state.results = {name: _compacted(x, kept) for name, x in state.results.items()}
+        return state
+
+    def _fill_from_cache(self, step: Computation, keys: list[bytes], positions: Ints) -> Ints:
+        """Returns the places in the batch that are still to be computed."""
+        found = self.shelves[step.name].get(keys)
+        is_found = np.array([value is not None for value in found])
+        if is_found.any():
+            values = np.frombuffer(b"".join(filter(None, found)), dtype=step.dtype)
+            self._keep(step, positions[is_found], values.reshape(is_found.sum(), -1))
+        return np.flatnonzero(~is_found)
+
+    def _compute(self, step: Computation, items: Items) -> Floats | None:
+        try:
+            return np.asarray(step.compute(items), dtype=step.dtype)
+        except FaultfirstError as error:
+            if not step.is_optional:
+                raise
+            self.state.failed[step.name] = str(error)
+            self.state.results.pop(step.name, None)
+            self.steps.remove(step)
+            return None
+
+    def _keep(self, step: Computation, positions: Ints, values: Floats) -> None:
+        results = self.state.results
+        if step.name not in results:
+            shape = (len(self.state.rows), values.shape[1])
+            what = f"The result of {step.name}, {shape[0]:,} x {shape[1]:,} values,"
+            check_bytes(shape[0] * values[0].nbytes, MAX_LOADED_BYTES, what, "Give fewer inputs.")
+            results[step.name] = np.empty(shape, dtype=step.dtype)
+        if values.shape[1] != results[step.name].shape[1]:
+            raise FaultfirstError(
+                f"The number of outputs of {step.name} changes from one input to another. A "
+                "classifier gives one score a class."
+            )
+        results[step.name][positions] = values
+
+    def _note_failures(self, loaded: Loaded) -> None:
+        skipped = self.state.skipped
+        skipped |= loaded.failures
+        if len(skipped) > MAX_UNREADABLE_SHARE * len(self.inputs):
+            first = [f"\n  {self.inputs.ids[row]!r}: {skipped[row]}" for row in list(skipped)[:10]]
+            raise FaultfirstError(
+                f"More than {MAX_UNREADABLE_SHARE:.0%} of the {len(self.inputs):,} images in "
+                f"{self.inputs.source} are unreadable ({len(skipped):,} so far), which points to "
+                f"a broken copy. Copy them again, or remove them:{''.join(first)}"
+            )
+
+
+def _take(items: Items, chosen: Ints) -> Items:
+    if len(chosen) == len(items):
+        return items
+    return items[chosen] if isinstance(items, np.ndarray) else [items[index] for index in chosen]
+
+
+def _compacted(values: Floats, kept: Ints) -> Floats:
+    """`values[kept]`, in place, since embeddings may fill most of the memory."""
+    for start in range(0, len(kept), 1024):
+        some = kept[start : start + 1024]
+        values[start : start + len(some)] = values[some]
+    return values[: len(kept)]
+
+
+def _progress_bar(total: int, title: str) -> Any:
+    """In a log file it is redrawn rarely. In Python it shows only in a terminal or notebook."""
+    is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    is_quiet = log.level > logging.INFO or not (is_watched or log.isEnabledFor(logging.INFO))
+    pause = 0.2 if is_watched else 10
+    return tqdm(
+        total=total, desc=title, unit=" inputs", delay=1, mininterval=pause, disable=is_quiet
+    )

@@ -1,0 +1,195 @@
+"""Warn when the answers point to wrong preprocessing, and name the setting to try.
+
+Nothing here changes a setting: that is the user's decision.
+"""
+
+import math
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from faultfirst.core.arrays import Bools, Floats, Ints
+from faultfirst.core.outputs import Outputs
+from faultfirst.core.pool import Pool
+from faultfirst.core.remarks import quoted
+from faultfirst.core.task import UNLABELLED
+from faultfirst.core.uncertainty import entropy
+from faultfirst.files.cache import Cache
+from faultfirst.gathering.nearby_settings import AS_GIVEN, answers_by_setting
+from faultfirst.runtimes.feeding.classifier import Classifier
+
+Classifiers = Mapping[str, Classifier]
+
+_FEWEST_INPUTS = 30
+_FEWEST_LABELS = 10
+_SAMPLE, _FIRST_LOOK = 200, 50
+_LOWEST_AGREEMENT = 0.8
+_FALSE_ALARM_RATE = 0.05
+_CHECK = "Check the preprocessing: --pixels (0-1, 0-255, -1..1, imagenet), --channels, --resize."
+
+
+def check_answers(pool: Pool, classifiers: Classifiers, cache: Cache) -> None:
+    for outputs in pool.outputs:
+        checker = _Checker(pool, outputs, classifiers.get(outputs.name), cache)
+        checker.check_spread()
+        checker.check_labels()
+    if pool.original is not None and len(pool) >= _FEWEST_INPUTS:
+        agreement = 1 - pool.is_flip.mean()
+        if agreement < _LOWEST_AGREEMENT:
+            advice = _agreement_advice(pool, classifiers, cache)
+            pool.remarks.warn(
+                f"The two models agree on only {agreement:.1%} of the inputs, which is too little "
+                f"for a model and its compressed copy. {advice}"
+            )
+
+
+class _Checker:
+    def __init__(
+        self, pool: Pool, outputs: Outputs, classifier: Classifier | None, cache: Cache
+    ) -> None:
+        self.pool, self.classifier, self.cache = pool, classifier, cache
+        self.name, self.predicted = outputs.source, outputs.answers
+        self.probabilities = outputs.probabilities
+        self.is_right = pool.task.is_right(outputs.answers, pool.labels)
+
+    def check_spread(self) -> None:
+        count, classes = self.probabilities.shape
+        shares = np.bincount(self.predicted, minlength=classes) / count
+        in_effect = math.exp(entropy(shares[None])[0])
+        is_collapsed = shares.max() >= 0.97 or in_effect <= min(0.25 * classes, count / 20, 5)
+        if count >= _FEWEST_INPUTS and is_collapsed:
+            self.pool.remarks.warn(
+                f"The predictions of {self.name} collapse onto few classes: {shares.max():.0%} "
+                f"are {quoted(self.pool.classes.name(int(shares.argmax())))}. Unless the inputs "
+                f"really are so uneven, something is wrong. {self._spread_advice()}"
+            )
+        elif count >= _FEWEST_INPUTS and self._is_saturated():
+            self.pool.remarks.warn(
+                f"{self.name} is entirely sure of nearly every input, as happens when pixels are "
+                "too large. If it was trained on 0-1, give --pixels 0-1; if not, --pixels 0-255."
+            )
+
+    def check_labels(self) -> None:
+        labelled = self.pool.labelled
+        if len(labelled) < _FEWEST_LABELS:
+            return
+        accuracy = self.is_right[labelled].mean()
+        are_hard = self._are_hard_cases(labelled)
+        chance = 1 / self.pool.classes.count
+        if advice := self._better_setting(_sample(labelled), are_hard):
+            self.pool.remarks.warn(f"The preprocessing of {self.name} looks wrong. {advice}")
+        elif not are_hard and len(labelled) >= 20 and accuracy < chance + 0.1 * (1 - chance):
+            self.pool.remarks.warn(
+                f"The accuracy of {self.name} on the {len(labelled):,} labels is {accuracy:.1%}, "
+                "which is implausible. Check that the labels number the classes as the model "
+                f"does, from 0. {_CHECK}"
+            )
+
+    def _is_saturated(self) -> bool:
+        classifier = self.classifier
+        if not (classifier and classifier.takes_pixels and classifier.settings.pixels is None):
+            return False
+        is_large = classifier.inputs.stored_range == (0, 255)
+        return is_large and (self.probabilities.max(axis=1) > 1 - 1e-6).mean() > 0.9
+
+    def _are_hard_cases(self, labelled: Ints) -> bool:
+        """Labels from the top of a ranking are mostly faults, even with the right settings."""
+        confidence = self.probabilities.max(axis=1)
+        error = confidence.std() / math.sqrt(len(labelled))
+        return bool(confidence[labelled].mean() < confidence.mean() - 2 * error)
+
+    def _tried(self, rows: Ints, only: Collection[str] | None = None) -> dict[str, Outputs]:
+        if self.classifier is None:
+            return {}
+        return answers_by_setting(self.classifier, self.pool.input_rows[rows], self.cache, only)
+
+    def _right_by_setting(
+        self, rows: Ints, only: Collection[str] | None = None
+    ) -> dict[str, Bools]:
+        tried, labels = self._tried(rows, only), self.pool.labels[rows]
+        is_right = self.pool.task.is_right
+        return {name: is_right(_predicted(x, self.pool), labels) for name, x in tried.items()}
+
+    def _spread_advice(self) -> str:
+        tried = self._tried(_sample(np.arange(len(self.probabilities)))[:_FIRST_LOOK])
+        information = {name: _information(answers.probabilities) for name, answers in tried.items()}
+        best = max(information, key=information.__getitem__, default=AS_GIVEN)
+        if best == AS_GIVEN or information[best] < 2 * information[AS_GIVEN] + 0.1:
+            return _CHECK
+        return f"Try --{best}, with which it tells the inputs apart far better."
+
+    def _better_setting(self, rows: Ints, are_hard: bool) -> str | None:
+        if self.is_right[rows].mean() > 0.97:
+            return None
+        # Only the neighbours that keep up on a few inputs are tried on the rest.
+        first = self._right_by_setting(rows[:_FIRST_LOOK])
+        rivals = [
+            name for name, is_right in first.items() if is_right.sum() >= first[AS_GIVEN].sum()
+        ]
+        right = self._right_by_setting(rows, rivals)
+        best = max(right, key=lambda name: right[name].sum(), default=AS_GIVEN)
+        if best == AS_GIVEN or (are_hard and right[best].mean() < 2 / 3):
+            return None
+        is_clear = _sign_test(right[best], right[AS_GIVEN]) < _FALSE_ALARM_RATE / (len(first) - 1)
+        if not is_clear:
+            return None
+        return (
+            f"On {len(rows)} labelled inputs its accuracy is {right[AS_GIVEN].mean():.0%}, and "
+            f"{right[best].mean():.0%} with a neighbouring setting. Try --{best}."
+        )
+
+
+def _agreement_advice(pool: Pool, classifiers: Classifiers, cache: Cache) -> str:
+    rows = _sample(np.arange(len(pool.ids)))
+    options = []
+    for outputs in filter(None, (pool.candidate, pool.original)):
+        tried = {}
+        if outputs.name in classifiers:
+            tried = answers_by_setting(classifiers[outputs.name], pool.input_rows[rows], cache)
+        predicted = {name: _predicted(each, pool) for name, each in tried.items()}
+        options.append(predicted or {AS_GIVEN: outputs.answers[rows]})
+    compressed, original = options
+    pairs = {
+        f"--{name}": (compressed[name], original[name]) for name in compressed.keys() & original
+    }
+    pairs |= {f"--compressed-{name}": (q, original[AS_GIVEN]) for name, q in compressed.items()}
+    pairs |= {f"--original-{name}": (compressed[AS_GIVEN], p) for name, p in original.items()}
+    # One change for both models is the likelier mistake, so it wins a near tie.
+    merit = {
+        flag: _kappa(*pair) + 0.03 * (not flag.startswith(("--compressed-", "--original-")))
+        for flag, pair in sorted(pairs.items())
+    }
+    best = max(merit, key=merit.__getitem__)
+    agreement = np.equal(*pairs[best]).mean()
+    if merit[best] < merit["--"] + 0.1 or agreement < _LOWEST_AGREEMENT:
+        return f"Check that they list their classes and inputs in the same order. {_CHECK}"
+    return f"Try {best}: they then agree on {agreement:.0%} of {len(rows)} inputs."
+
+
+def _predicted(outputs: Outputs, pool: Pool) -> Ints:
+    """Classes as the pool numbers them, which may not be as the model does."""
+    if outputs.class_names is None or outputs.class_names == pool.classes.names:
+        return outputs.answers
+    found = [pool.classes.find(name) for name in outputs.class_names]
+    return np.array([UNLABELLED if index is None else index for index in found])[outputs.answers]
+
+
+def _sample(rows: Ints) -> Ints:
+    """At random, but much the same when rows are added, so that the cache serves the next run."""
+    return rows[np.argsort(np.random.default_rng(0).random(rows.max() + 1)[rows])[:_SAMPLE]]
+
+
+def _information(answers: Floats) -> float:
+    """High when answers are both sure and varied (the mutual information of input and class)."""
+    return float(entropy(answers.mean(axis=0, keepdims=True))[0] - entropy(answers).mean())
+
+
+def _kappa(first: Ints, second: Ints) -> float:
+    """Agreement beyond chance, which two models that collapse onto one class do not have."""
+    by_chance = np.equal.outer(first, second).mean()
+    return float(((first == second).mean() - by_chance) / max(1 - by_chance, 0.05))
+
+
+def _sign_test(challenger: Bools, holder: Bools) -> float:
+    wins, losses = int((challenger & ~holder).sum()), int((holder & ~challenger).sum())
+    return sum(math.comb(wins + losses, k) for k in range(losses + 1)) / 2 ** (wins + losses)

@@ -1,0 +1,192 @@
+"""From what the user gave to a pool: read, join, run the models, and check the result."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from faultfirst.core.alignment import aligned, classes_of, with_given_names
+from faultfirst.core.arrays import Floats, Ints
+from faultfirst.core.classes import Classes
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.inputs import Inputs
+from faultfirst.core.outputs import Outputs
+from faultfirst.core.pool import Pool
+from faultfirst.core.remarks import Remarks, counted, some_of
+from faultfirst.encoders.embedding import EMBEDDING, embedding_computation
+from faultfirst.files.cache import Cache
+from faultfirst.files.inputs.opening import open_inputs
+from faultfirst.files.labels.voting import pool_votes, read_ballots, rows_voted_on
+from faultfirst.files.matrices import read_matrix
+from faultfirst.files.reading import is_path
+from faultfirst.files.saved_outputs import is_saved_output, read_outputs
+from faultfirst.files.streaming import Streamed, stream
+from faultfirst.gathering.diagnosis import check_answers
+from faultfirst.gathering.joining import join
+from faultfirst.gathering.sources import GivenModel, Sources
+from faultfirst.runtimes.feeding.checks import check_feed
+from faultfirst.runtimes.feeding.classifier import Classifier
+from faultfirst.runtimes.feeding.preprocessing import read_settings
+
+
+def gather(sources: Sources, *, encoders: Mapping[str, str] | None = None) -> Pool:
+    """`encoders` names the encoder for "images" and for "texts", where embeddings are wanted."""
+    remarks = Remarks()
+    with remarks.collecting():
+        gathering = _Gathering(sources, remarks)
+        pool = gathering.pool(encoders)
+    check_answers(pool, gathering.classifiers, gathering.cache)
+    return pool
+
+
+class _Gathering:
+    """Whatever is quick to check is checked on construction, before any model runs."""
+
+    def __init__(self, sources: Sources, remarks: Remarks) -> None:
+        self.sources, self.remarks, self.cache = sources, remarks, Cache(sources.cache)
+        self.models = sources.models
+        self.settings = {m.name: read_settings(sources.preprocessing, m.name) for m in self.models}
+        self.ballots = read_ballots(sources.labels)
+        self.ballots += read_ballots(sources.training_labels, seen_in_training=True)
+        self.inputs = self._open_inputs()
+        self.saved = {
+            model.name: read_outputs(model.source, f"{model.name} outputs")
+            for model in self.models
+            if is_saved_output(model.source)
+        }
+        given = sources.embeddings
+        self.embeddings = None if given is None else read_matrix(given, "embeddings")
+        self.classifiers = {m.name: self._load(m) for m in self.models if m.name not in self.saved}
+        self.joined = join(
+            self.inputs,
+            {name: saved.rows for name, saved in self.saved.items()},
+            {EMBEDDING: self.embeddings.rows} if self.embeddings else {},
+            remarks,
+        )
+        self.voted_rows = [rows_voted_on(ballot, self.joined.ids) for ballot in self.ballots]
+
+    def pool(self, encoders: Mapping[str, str] | None) -> Pool:
+        encoder = encoders.get(self.inputs.kind) if encoders and self.inputs is not None else None
+        streamed = self._stream(None if self.embeddings else encoder)
+        ids, rows = self.joined.ids, streamed.rows
+        outputs = aligned([self._outputs(model, streamed) for model in self.models], self.remarks)
+        classes = self._classes(outputs[0])
+        labels = pool_votes(self.ballots, self.voted_rows, ids, classes, self.remarks)
+        seen = labels.seen_in_training
+        absent = np.setdiff1d(np.arange(len(ids)), rows, assume_unique=True).tolist()
+        return Pool(
+            ids=ids.subset(rows) if absent else ids,
+            classes=classes,
+            outputs=outputs,
+            embeddings=self._embeddings(streamed, are_wanted=encoders is not None),
+            labels=labels.classes[rows],
+            seen_in_training=None if seen is None else seen[rows],
+            inputs=self.inputs,
+            input_rows=rows,
+            skipped={ids[row]: streamed.skipped.get(row, "no saved output") for row in absent},
+            remarks=self.remarks,
+            record=self._record(outputs, encoder if EMBEDDING in streamed.results else None),
+        )
+
+    def _open_inputs(self) -> Inputs | None:
+        sources = self.sources
+        if sources.inputs is None:
+            return None
+        column, threads = sources.text_column, sources.thread_count
+        return open_inputs(sources.inputs, text_column=column, cache=self.cache, threads=threads)
+
+    def _load(self, model: GivenModel) -> Classifier:
+        if self.inputs is None:
+            if is_path(model.source) and not Path(model.source).exists():
+                raise FaultfirstError(f"{model.source} does not exist. Check the path.")
+            raise FaultfirstError(
+                f"The {model.name} model needs inputs to run on. Give --inputs, or give its saved "
+                "outputs as an .npy or .csv file."
+            )
+        threads = self.sources.thread_count
+        return Classifier.load(model.source, self.settings[model.name], self.inputs, threads)
+
+    def _stream(self, encoder: str | None) -> Streamed:
+        work = [each.computation(_title(name)) for name, each in self.classifiers.items()]
+        if encoder and self.inputs is not None:
+            work.append(embedding_computation(encoder, self.inputs, self.sources.thread_count))
+        if not work or self.inputs is None:
+            return Streamed(self.joined.rows)
+        for classifier in self.classifiers.values():
+            check_feed(classifier, self.remarks)
+        streamed = stream(self.inputs, self.joined.rows, work, self.cache, "Reading inputs")
+        if cached := len(streamed.rows) - streamed.computed:
+            self.remarks.note(f"The results for {counted(cached, 'input')} came from the cache.")
+        if streamed.skipped:
+            self.remarks.warn(
+                f"Skipped {counted(len(streamed.skipped), 'unreadable image')}: "
+                f"{some_of(self.inputs.ids.take(streamed.skipped), 10)}."
+            )
+        return streamed
+
+    def _outputs(self, model: GivenModel, streamed: Streamed) -> Outputs:
+        name = model.name
+        if name in self.saved:
+            saved = self.saved[name].outputs.take(self.joined.places_in(name, streamed.rows))
+            outputs = with_given_names(saved, self.settings[name].get("classes"))
+        else:
+            classifier, raw = self.classifiers[name], streamed.results[_title(name)]
+            self._refuse_nan(raw, streamed.rows, classifier.model.source)
+            outputs = classifier.outputs(raw)
+        return replace(outputs, name=name, role=model.role)
+
+    def _refuse_nan(self, raw: Floats, rows: Ints, source: str) -> None:
+        if len(broken := rows[~np.isfinite(raw.max(axis=1))]):
+            raise FaultfirstError(
+                f"{source} answers NaN or infinity for the input(s) "
+                f"{some_of(self.joined.ids.take(broken))}. Check them, and the preprocessing."
+            )
+
+    def _classes(self, outputs: Outputs) -> Classes:
+        stored = None if self.inputs is None else self.inputs.class_names
+        folders = [ballot for ballot in self.ballots if ballot.row_word == "image"]
+        subfolders = sorted({vote.label for ballot in folders for vote in ballot.votes})
+        classes = classes_of(outputs, stored)
+        if classes.names is None and not all(name.isdecimal() for name in subfolders):
+            classes = classes_of(outputs, subfolders)
+            if classes.names:
+                self.remarks.note(
+                    "The classes are taken to be the subfolders in sorted order, as Keras and "
+                    "PyTorch number them. If the model's order is another, give --classes."
+                )
+        return classes
+
+    def _embeddings(self, streamed: Streamed, *, are_wanted: bool) -> Floats | None:
+        if self.embeddings:
+            return self.embeddings.values[self.joined.places_in(EMBEDDING, streamed.rows)]
+        if EMBEDDING in streamed.failed:
+            self.remarks.warn(f"The inputs could not be embedded. {streamed.failed[EMBEDDING]}")
+        if are_wanted and self.inputs is not None and self.inputs.kind == "numbers":
+            self.remarks.note(
+                f"There are no images or texts to embed in {self.inputs.source}. If "
+                "its rows are measurements, give them with --embeddings too."
+            )
+        return streamed.results.get(EMBEDDING)
+
+    def _record(self, models: tuple[Outputs, ...], encoder: str | None) -> dict[str, Any]:
+        inputs = self.sources.inputs
+        return {
+            "original": None,
+            **{outputs.name: outputs.record for outputs in models},
+            "inputs": self.inputs
+            and {
+                "source": self.inputs.source,
+                "path": str(Path(inputs).absolute()) if is_path(inputs) else None,
+                "kind": self.inputs.kind,
+                "count": len(self.inputs),
+                "text_column": self.sources.text_column,
+            },
+            "embeddings": self.embeddings.source if self.embeddings else encoder,
+            "labels": [ballot.source for ballot in self.ballots],
+        }
+
+
+def _title(name: str) -> str:
+    return f"the {name} model"

@@ -1,0 +1,128 @@
+"""Line up saved outputs and embeddings with each other and with the inputs, by id."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from faultfirst.core.arrays import Ints
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.ids import UNKNOWN, Ids
+from faultfirst.core.inputs import Inputs
+from faultfirst.core.remarks import Remarks, counted, quoted
+from faultfirst.files.matrices import FileRows, read_matrix
+from faultfirst.files.tables.writing import write_csv
+
+
+@dataclass(frozen=True)
+class Joined:
+    ids: Ids  # Of every known input.
+    rows: Ints  # Those that have saved outputs, or all.
+    places: dict[str, Ints | None]  # Each input's row in a file; None where they are the same.
+
+    def places_in(self, name: str, rows: Ints) -> Ints | slice:
+        """Where these inputs are in a file. A slice spares a copy."""
+        if (places := self.places[name]) is not None:
+            return places[rows]
+        return slice(None) if len(rows) == len(self.ids) else rows
+
+
+def join(
+    inputs: Inputs | None,
+    outputs: Mapping[str, FileRows],
+    extras: Mapping[str, FileRows],
+    remarks: Remarks,
+) -> Joined:
+    """All `outputs` must cover the same inputs, and `extras` at least those."""
+    files = {**outputs, **extras}
+    if inputs is None:
+        ids, source = _common_ids(list(files.values()))
+        if ids.names is None and (listed := _id_list_of(source)):
+            remarks.note(f"The ids are row numbers. For those in {listed}, also give --inputs.")
+    else:
+        ids, source = inputs.ids, inputs.source
+        files = {name: _with_listed_ids(file, ids) for name, file in files.items()}
+    places = {name: _places(file, ids, source, remarks) for name, file in files.items()}
+    covered = {
+        name: np.ones(len(ids), bool) if rows is None else rows != UNKNOWN
+        for name, rows in places.items()
+    }
+    needed = np.any([covered[name] for name in outputs] or [np.ones(len(ids), bool)], axis=0)
+    for name, file in files.items():
+        if len(lacking := np.flatnonzero(needed & ~covered[name])):
+            raise FaultfirstError(
+                f"{file.source} has {file.count:,} rows for {needed.sum():,} inputs, "
+                f"and none with the id {quoted(ids[lacking[0]])}. Give every file the same inputs."
+            )
+    if not needed.all():
+        absent = counted(int((~needed).sum()), "input")
+        remarks.warn(f"There are no saved outputs for {absent} of {source}, so they are left out.")
+    return Joined(ids, np.flatnonzero(needed), places)
+
+
+def write_id_list(array_path: Path, ids: Ids) -> None:
+    """An .npy file has no room for ids, so they go in a file beside it."""
+    if ids.names is not None:
+        write_csv(_id_list_path(array_path), {"id": ids.names, "row": np.arange(len(ids))})
+
+
+def _id_list_path(array_path: Path) -> Path:
+    return array_path.with_suffix(".ids.csv")
+
+
+def _id_list_of(source: str) -> Path | None:
+    is_listed = source.lower().endswith(".npy") and _id_list_path(Path(source)).is_file()
+    return _id_list_path(Path(source)) if is_listed else None
+
+
+def _with_listed_ids(file: FileRows, ids: Ids) -> FileRows:
+    if file.ids is not None or ids.names is None or not (path := _id_list_of(file.source)):
+        return file
+    listed = read_matrix(path).ids
+    return replace(file, ids=listed) if listed and len(listed) == file.count else file
+
+
+def _common_ids(files: list[FileRows]) -> tuple[Ids, str]:
+    named = next((file for file in files if file.ids is not None), None)
+    plain = next((file for file in files if file.ids is None), files[0])
+    numbered = Ids.numbered(plain.count)
+    if named is None or named.ids is None:
+        return numbered, plain.source
+    # Ids that are row numbers point into the arrays, in whatever order they were logged.
+    rows = numbered.rows_of(named.ids.names or [])
+    if (rows == UNKNOWN).any() or len(np.unique(rows)) < len(rows):
+        return named.ids, named.source
+    if len(rows) < len(numbered):
+        return numbered, plain.source
+    in_order = named.ids.subset(np.argsort(rows))
+    is_plain = in_order.names == numbered.take(range(len(numbered)))
+    return numbered if is_plain else in_order, named.source
+
+
+def _places(file: FileRows, ids: Ids, source: str, remarks: Remarks) -> Ints | None:
+    if file.ids is ids:
+        return None
+    if file.ids is None:
+        if file.count != len(ids):
+            raise FaultfirstError(
+                f"{file.source} has {file.count:,} rows, but {source} has {len(ids):,}, "
+                f"so row {min(file.count, len(ids))} (counting from 0) has no partner. "
+                "Give both one row an input, in the same order, or give them ids."
+            )
+        if ids.names is not None:
+            remarks.note(f"{file.source} has no ids, so it is taken in the order of {source}.")
+        return None
+    rows = ids.rows_of(file.ids.names or [])
+    if (is_unknown := rows == UNKNOWN).any():
+        name = quoted(file.ids[int(is_unknown.argmax())])
+        file.refuse_first(
+            is_unknown,
+            f"the id {name} is not in {source}, whose {len(ids):,} ids run from {quoted(ids[0])} "
+            f"to {quoted(ids[len(ids) - 1])}. Give every file the same inputs.",
+        )
+    places = np.full(len(ids), UNKNOWN)
+    places[rows] = np.arange(len(rows))
+    is_repeat = places[rows] != np.arange(len(rows))
+    file.refuse_first(is_repeat, "a later row is for the same input. Give each input one row.")
+    return places

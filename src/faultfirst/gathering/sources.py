@@ -1,0 +1,62 @@
+"""Everything that a run reads, as the user gave it: paths, arrays or functions."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.outputs import Role
+from faultfirst.files.numpy_files import split_key
+from faultfirst.files.reading import PathLike, is_path
+
+_MOST_THREADS_BY_DEFAULT = 8
+
+
+class GivenModel(NamedTuple):
+    name: str
+    role: Role
+    source: Any  # The model, or its saved outputs.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sources:
+    compressed: Any
+    original: Any = None
+    inputs: Any = None
+    embeddings: Any = None
+    labels: Any = None
+    training_labels: Any = None
+    preprocessing: Any = None
+    text_column: str | None = None
+    cache: PathLike | bool = True
+    threads: int | None = None
+
+    @property
+    def models(self) -> list[GivenModel]:
+        if self.compressed is None:
+            raise FaultfirstError("Give the compressed model, or its saved outputs.")
+        given = [
+            GivenModel("compressed", "candidate", self.compressed),
+            GivenModel("original", "original", self.original),
+        ]
+        return [model for model in given if model.source is not None]
+
+    @property
+    def files(self) -> list[Path]:
+        """What results must never be written over."""
+        values = vars(self).values()
+        listed = [x for value in values if isinstance(value, list | tuple) for x in value]
+        paths = [*filter(is_path, values), *(x for x in listed if isinstance(x, os.PathLike))]
+        return [split_key(path)[0] for path in paths]
+
+    @property
+    def thread_count(self) -> int:
+        if self.threads is not None:
+            if self.threads < 1:
+                raise FaultfirstError(f"threads is {self.threads}. Give 1 or more.")
+            return self.threads
+        if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(limit):
+            return int(limit)
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return min(cores or 1, _MOST_THREADS_BY_DEFAULT)

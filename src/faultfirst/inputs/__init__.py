@@ -1,1 +1,0 @@
-"""Users' files, read into validated arrays with ids."""

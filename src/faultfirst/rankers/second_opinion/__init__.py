@@ -1,0 +1,96 @@
+"""Our ranker: the chance that the compressed model's answer is wrong, given a second opinion.
+
+The second opinion is a kernel classifier on a pretrained embedding. It learns from the models'
+answers on other inputs and from whatever labels exist, and is pooled with the models' own
+probabilities. docs/ranker.md describes it.
+"""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+from threadpoolctl import threadpool_limits
+
+from faultfirst.core.arrays import Floats, Ints
+from faultfirst.core.errors import FaultfirstError, suggestion
+from faultfirst.rankers.evidence import Evidence
+from faultfirst.rankers.second_opinion import constants
+from faultfirst.rankers.second_opinion.pooling import log_odds_against, pooled
+from faultfirst.rankers.second_opinion.terms import Terms
+from faultfirst.rankers.second_opinion.weights import choose_weights
+
+TARGETS = ("faults", "regressions")
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """Each array has one entry for each row of `evidence.ranked`."""
+
+    score: Floats  # the highest is labelled first
+    chance: Floats  # of the target; only an order unless `calibrated`
+    calibrated: bool
+    suggested: Ints  # the likeliest true class
+
+
+def score(evidence: Evidence, *, target: str = "faults") -> Floats:
+    return assess(evidence, target=target).score
+
+
+def assess(evidence: Evidence, *, target: str = "faults") -> Assessment:
+    """`regressions` are the faults that compression caused: the original model is right."""
+    _check_target(evidence, target)
+    ranked = evidence.ranked
+    if not len(ranked):
+        return Assessment(np.empty(0), np.empty(0), False, np.empty(0, int))
+
+    with threadpool_limits(evidence.threads):
+        began = time.perf_counter()
+        rng = np.random.default_rng(evidence.seed)
+        terms = Terms(evidence, rng)
+        weights = choose_weights(terms, rng)
+        evidence.seconds["training"] = time.perf_counter() - began
+
+        step = min(constants.ROWS_A_PIECE, constants.VALUES_A_PIECE // terms.classes + 1)
+        pieces = [
+            _judge(evidence, rows, pooled(terms[rows], weights.values), target)
+            for rows in np.split(ranked, range(step, len(ranked), step))
+        ]
+    scores, suggested = map(np.concatenate, zip(*pieces, strict=True))
+    calibrated = weights.honest_labels >= constants.LABELS_TO_CALIBRATE
+    _explain(evidence, calibrated)
+    return Assessment(scores, np.maximum(scores, 0), calibrated, suggested)
+
+
+def _judge(evidence: Evidence, rows: Ints, logits: Floats, target: str) -> tuple[Floats, Ints]:
+    answers = evidence.predicted[rows]
+    scores = expit(log_odds_against(logits, answers))
+    if target == "regressions" and evidence.pool.original is not None:
+        before = evidence.pool.original.answers[rows]
+        # An unchanged answer is no regression. Those follow below zero, likeliest fault first.
+        scores = np.where(before == answers, scores - 1, expit(-log_odds_against(logits, before)))
+    return scores, evidence.pool.task.answers(logits)
+
+
+def _check_target(evidence: Evidence, target: str) -> None:
+    if target not in TARGETS:
+        raise FaultfirstError(f"There is no target '{target}'. {suggestion(target, TARGETS)}")
+    if target == "regressions" and evidence.original is None:
+        raise FaultfirstError(
+            "A regression is a fault that the original model does not make. Give the original "
+            "model or its outputs too."
+        )
+
+
+def _explain(evidence: Evidence, calibrated: bool) -> None:
+    if evidence.embeddings is None:
+        evidence.notes.append(
+            "Without inputs or embeddings there is no second opinion, so the order rests on the "
+            "models' outputs. Giving either usually finds faults sooner."
+        )
+    if not calibrated and len(evidence.labelled) >= constants.LABELS_TO_CALIBRATE:
+        evidence.notes.append(
+            "The model does better on its training inputs than on new ones, so their labels cannot "
+            f"turn scores into chances. Label at least {constants.LABELS_TO_CALIBRATE} new "
+            "inputs for that."
+        )

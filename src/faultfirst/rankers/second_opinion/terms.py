@@ -1,0 +1,128 @@
+"""The views of an input's class that are pooled. None of them knows the input's own label."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from faultfirst.core.arrays import Floats, Ints
+from faultfirst.encoders.geometry.space import Space
+from faultfirst.encoders.layout import blocks_of
+from faultfirst.rankers.evidence import Evidence
+from faultfirst.rankers.second_opinion import constants
+from faultfirst.rankers.second_opinion.pooling import one_hot
+from faultfirst.rankers.second_opinion.regression import Regression, regress
+
+
+class Term(IntEnum):
+    MODELS = 0  # the log of both models' mean probabilities
+    ORIGINAL = 1  # how much more the original believes in a class than that mean does
+    ANSWER = 2  # 1 for the compressed model's answer
+    BIAS = 3  # how much more often a class is the label than the models expect
+    FREQUENCY = 4  # the log of how often the models see each class
+    ECHO = 5  # what the models say of similar inputs
+    CORRECTED = 6  # what the labels of similar inputs change in the echo
+    TAUGHT = 7  # a classifier trained on the labels alone
+    LOG_TAUGHT = 8
+
+
+class Terms:
+    """Fits the regressions once; `terms[rows]` is then an array of terms × rows × classes."""
+
+    def __init__(self, evidence: Evidence, rng: np.random.Generator) -> None:
+        self.evidence = evidence
+        inputs, self.classes = evidence.compressed.shape
+        rows = some_of(np.arange(inputs), constants.MOST_ECHO_ROWS, rng)
+        beliefs = self.beliefs(rows)
+        self.frequency = beliefs.mean(axis=0)
+        # In quantized outputs a zero means only "less than half a step".
+        self.floor = np.clip(
+            beliefs[beliefs > 0].min() / 4, constants.LEAST_FLOOR, constants.MOST_FLOOR
+        )
+        self.echo = self.taught = None
+        if (embeddings := evidence.embeddings) is not None:
+            # Local patterns would copy the models' mistakes, so only the pretrained block echoes.
+            space = Space.of(embeddings, blocks_of(embeddings.shape[1])[:1])
+            most = _cell_size(len(rows))
+            self.echo = regress(
+                space, rows, beliefs - self.frequency, noise=constants.ECHO_NOISE, most=most
+            )
+        if len(evidence.labelled):
+            rows = some_of(evidence.labelled, constants.MOST_LABELLED_ROWS, rng)
+            self.taught = self._teach(rows, rng)
+            beliefs = self.beliefs(rows)
+            self.surplus = self._surplus(rows, beliefs).sum(axis=0)
+            self.variance = (beliefs * (1 - beliefs)).sum(axis=0) + constants.BIAS_SPREAD**-2
+
+    def __getitem__(self, rows: Ints) -> Floats:
+        evidence, beliefs = self.evidence, self.beliefs(rows)
+        terms = np.zeros((len(Term), len(rows), self.classes))
+        terms[Term.MODELS] = np.log(beliefs + self.floor)
+        if evidence.original is not None:
+            terms[Term.ORIGINAL] = self._log(evidence.original[rows]) - self._log(beliefs)
+        terms[Term.ANSWER] = one_hot(evidence.predicted[rows], self.classes)
+        terms[Term.FREQUENCY] = self._log(self.frequency)
+        echo = self._echo(rows)
+        if self.echo is not None:
+            terms[Term.ECHO] = self._log(echo) - self._log(self.frequency)
+        if self.taught is not None:
+            correction, taught = np.split(self.taught[rows], 2, axis=1)
+            terms[Term.CORRECTED] = self._log(echo + correction) - self._log(echo)
+            terms[Term.TAUGHT] = taught
+            own = self._surplus(rows, beliefs) * np.isin(rows, self.taught.rows)[:, None]
+            terms[Term.BIAS] = np.clip(
+                (self.surplus - own) / self.variance, -constants.MOST_BIAS, constants.MOST_BIAS
+            )
+            terms[Term.LOG_TAUGHT] = self._log(taught + self.frequency) - self._log(self.frequency)
+        return terms
+
+    def beliefs(self, rows: Ints) -> Floats:
+        compressed = self.evidence.compressed[rows].astype(np.float64)
+        if self.evidence.original is None:
+            return compressed
+        return (
+            constants.ORIGINAL_SHARE * self.evidence.original[rows]
+            + (1 - constants.ORIGINAL_SHARE) * compressed
+        )
+
+    def _surplus(self, rows: Ints, beliefs: Floats) -> Floats:
+        return one_hot(self.evidence.labels[rows], self.classes) - beliefs
+
+    def _echo(self, rows: Ints) -> Floats:
+        return self.beliefs(rows) if self.echo is None else self.echo[rows] + self.frequency
+
+    def _log(self, estimates: Floats) -> Floats:
+        """A regression's estimate of a probability is too rough near zero for a plain log."""
+        return np.log(np.maximum(estimates, 0) + constants.LOG_SMOOTHING / self.classes)
+
+    def _teach(self, rows: Ints, rng: np.random.Generator) -> Regression:
+        truth = one_hot(self.evidence.labels[rows], self.classes)
+        targets = np.concatenate([truth - self._echo(rows), truth - self.frequency], axis=1)
+        trial = some_of(np.arange(len(rows)), constants.ROWS_TO_CHOOSE_BLOCKS, rng)
+        space, noise = self._best_space(rows[trial], truth[trial] - self.frequency)
+        return regress(space, rows, targets, noise=noise, most=_cell_size(len(rows)))
+
+    def _best_space(self, rows: Ints, targets: Floats) -> tuple[Space, float]:
+        """The pretrained block or all blocks, whichever predicts left-out labels better."""
+        embeddings = self.evidence.embeddings
+        if embeddings is None:  # The outputs still show which classes a model confuses.
+            outputs = np.sqrt(self.evidence.compressed)
+            return Space.of(outputs, [slice(0, self.classes)]), constants.ECHO_NOISE
+        blocks = blocks_of(embeddings.shape[1])
+        if len(blocks) == 1:
+            return Space.of(embeddings, blocks), constants.LABEL_NOISE
+
+        def error(space: Space) -> float:
+            fit = regress(space, rows, targets, noise=constants.LABEL_NOISE, most=len(rows))
+            return float(((fit.left_out - targets) ** 2).sum())
+
+        spaces = (Space.of(embeddings, chosen) for chosen in (blocks[:1], blocks))
+        return min(spaces, key=error), constants.LABEL_NOISE
+
+
+def some_of(rows: Ints, most: int, rng: np.random.Generator) -> Ints:
+    """At most `most` of the rows, in ascending order."""
+    return rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
+
+
+def _cell_size(rows: int) -> int:
+    return constants.SMALL_CELL if rows <= constants.ROWS_FOR_LARGE_CELLS else constants.LARGE_CELL

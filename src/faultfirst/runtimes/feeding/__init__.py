@@ -1,0 +1,1 @@
+"""From a user's inputs to the values that a model takes."""

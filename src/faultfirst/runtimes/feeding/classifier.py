@@ -1,0 +1,219 @@
+"""A user's model together with its preprocessing, fed from any kind of inputs."""
+
+import hashlib
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from faultfirst.core.alignment import with_given_names
+from faultfirst.core.arrays import Array, Floats
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.inputs import Inputs, Items, Range
+from faultfirst.core.outputs import Outputs
+from faultfirst.files.inputs.arrays import ArrayInputs
+from faultfirst.files.limits import check_classes
+from faultfirst.files.reading import is_path
+from faultfirst.files.streaming import Computation
+from faultfirst.runtimes.feeding.pixels import (
+    ImagePreparer,
+    check_channels,
+    in_range,
+    run_by_shape,
+    standardised,
+)
+from faultfirst.runtimes.feeding.preprocessing import Preprocessing, with_declared
+from faultfirst.runtimes.feeding.tokens import load_tokenizer, tokenizer_file
+from faultfirst.runtimes.loading import load_model
+from faultfirst.runtimes.model import Model
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classifier:
+    model: Model
+    digest: str | None  # Of the model's files; None for a function, which cannot be cached.
+    settings: Preprocessing
+    inputs: Inputs
+
+    @classmethod
+    def load(cls, source: Any, settings: dict[str, Any], inputs: Inputs, threads: int) -> Self:
+        model = load_model(source, threads=threads, output=settings.get("output"))
+        return cls(
+            model=model,
+            digest=files_digest(Path(source)) if is_path(source) else None,
+            settings=with_declared(settings, model.preprocessing),
+            inputs=inputs,
+        )
+
+    def with_settings(self, **changes: Any) -> Self:
+        return replace(self, settings=replace(self.settings, **changes))
+
+    def computation(self, name: str) -> Computation:
+        run = self._runner()
+
+        def compute(items: Items) -> Floats:
+            outputs = run(items)
+            check_classes(outputs.shape[1], self.model.source)
+            return outputs
+
+        side = self.preparer.side_needed if self.preparer else 1
+        return Computation(name=name, compute=compute, recipe=self._recipe(), side=side)
+
+    def outputs(self, raw: Floats) -> Outputs:
+        model = self.model
+        settings = replace(self.settings, classes=None).as_record()
+        outputs = Outputs.from_raw(
+            raw,
+            source=model.source,
+            runtime=model.runtime,
+            made_with={"sha256": self.digest, "preprocessing": settings},
+        )
+        if len(model.class_names or ()) == outputs.class_count:
+            outputs = replace(outputs, class_names=model.class_names)
+        return with_given_names(outputs, self.settings.classes)
+
+    def prepare(self, items: Items) -> Items:
+        """Images or numbers, as the model is given them."""
+        if self.unflattened_shape:
+            items = np.reshape(items, (len(items), *self.unflattened_shape))
+        if self.preparer:
+            return self.preparer(items)
+        values = np.asarray(items)
+        if self.model.input_kind in ("tokens", "text"):
+            return self._token_ids(values)
+        if self.settings.pixels is None and self.inputs.kind == "numbers":
+            return values
+        check_channels(self.settings, values.shape[-1] if values.ndim > 1 else 1, self.model.source)
+        return standardised(in_range(values, self.stored, self.settings.pixels), self.settings)
+
+    @property
+    def takes_pixels(self) -> bool:
+        if self.inputs.kind == "numbers":
+            return bool(self.unflattened_shape)
+        return self.inputs.kind == "images" and self.model.input_kind not in ("tokens", "text")
+
+    @cached_property
+    def unflattened_shape(self) -> tuple[int, ...] | None:
+        """The model's image shape, where each input is a flat row of just as many values."""
+        if self.model.input_kind != "image" or not isinstance(self.inputs, ArrayInputs):
+            return None
+        sides = tuple(side for side in self.model.input_shape or () if side)
+        return sides if len(sides) > 1 and self.inputs.item_shape == (math.prod(sides),) else None
+
+    @property
+    def stored(self) -> Range | None:
+        """Looked up only when it is needed, since that can take a pass over the inputs."""
+        return self.inputs.stored_range if self.settings.pixels else None
+
+    @cached_property
+    def preparer(self) -> ImagePreparer | None:
+        shape, settings = self.model.input_shape, self.settings
+        if self.inputs.kind == "texts" or self.model.input_kind in ("tokens", "text"):
+            return None
+        size, channels = None, None if isinstance(self.inputs, ArrayInputs) else 3
+        if self.model.input_kind == "image":
+            if not self.takes_pixels:
+                return None
+            height, width, known_channels = shape if shape and len(shape) == 3 else [None] * 3
+            size, channels = (
+                (height, width) if height and width else None,
+                known_channels or channels,
+            )
+        elif isinstance(self.inputs, ArrayInputs):
+            is_reshaped = settings.resize or settings.crop or settings.channels != "rgb"
+            if self.inputs.kind != "images" or not (is_reshaped or len(settings.mean or ()) > 1):
+                return None  # A function, or a model of flat rows, gets the array's own layout.
+        elif shape and len(shape) == 1 and isinstance(settings.resize, tuple):
+            channels = 1 if shape[0] == settings.resize[0] * settings.resize[1] else 3
+        elif shape and len(shape) == 1 and shape[0] and math.isqrt(shape[0]) ** 2 == shape[0]:
+            channels = 1  # Three times a square is never one.
+        return ImagePreparer(settings, self.stored, size, channels, self.model.source)
+
+    def _runner(self) -> Callable[[Items], Floats]:
+        model = self.model
+        if self.inputs.kind == "texts":
+            return self._text_runner()
+        if model.input_kind in ("tokens", "text") and not isinstance(self.inputs, ArrayInputs):
+            raise FaultfirstError(
+                f"{model.source} takes text, but {self.inputs.source} holds images. Check both."
+            )
+        return lambda items: run_by_shape(model.run, self.prepare(items))
+
+    def _text_runner(self) -> Callable[[Any], Floats]:
+        model, settings = self.model, self.settings
+        if model.input_kind == "image":
+            raise FaultfirstError(
+                f"{model.source} takes images, but {self.inputs.source} holds texts. For images, "
+                "give their folder or an array."
+            )
+        if settings.tokenizer is None:
+            if model.input_kind == "text":
+                return lambda texts: model.run(np.array(texts, dtype=object))
+            if model.input_shape is None and self.digest is None:
+                return partial(_run_on_list, model)
+            raise FaultfirstError(
+                f"{model.source} takes token ids, but {self.inputs.source} holds texts. Give the "
+                "model's tokenizer with --tokenizer, or an array of token ids as the inputs."
+            )
+        length = model.input_shape[-1] if model.input_shape else None
+        tokenizer = load_tokenizer(settings.tokenizer, length=length, padding=settings.padding)
+        if model.runtime == "Python function":
+            return partial(tokenizer.run, lambda batch: model.run(batch["input_ids"]))
+        return partial(tokenizer.run, model.run)
+
+    def _token_ids(self, values: Array) -> Array:
+        if values.ndim != 2 or (values != np.rint(values)).any():
+            raise FaultfirstError(
+                f"{self.model.source} takes texts or rows of token ids, but {self.inputs.source} "
+                "holds something else. Give a table of texts, or a 2-D array of whole numbers."
+            )
+        return values.astype(np.int64)
+
+    def _recipe(self) -> dict[str, Any] | None:
+        tokenizer = self.settings.tokenizer
+        if self.digest is None or not (tokenizer is None or is_path(tokenizer)):
+            return None
+        settings = replace(self.settings, classes=None, tokenizer=None).as_record()
+        return {
+            "kind": "predictions",
+            "model": self.digest,
+            "runtime": self.model.runtime,
+            "settings": settings,
+            "stored": self.stored,
+            "tokenizer": tokenizer and files_digest(tokenizer_file(tokenizer)),
+        }
+
+
+def files_digest(path: Path) -> str:
+    """Of a file, of all in a folder, or of an ONNX graph and the weights that lie beside it."""
+    files = [path]
+    if path.is_dir():
+        inside = (file for file in path.rglob("*") if file.is_file())
+        files = sorted(file for file in inside if ".git" not in file.relative_to(path).parts)
+    elif path.suffix.lower() == ".onnx":
+        files += _weight_files(path)
+    digests = []
+    for file in files:
+        with file.open("rb") as content:
+            digests.append(hashlib.file_digest(content, "sha256").hexdigest())
+    return digests[0] if len(files) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+
+
+def _weight_files(graph: Path) -> list[Path]:
+    import onnx
+
+    tensors = onnx.load(graph, load_external_data=False).graph.initializer
+    entries = [entry for tensor in tensors for entry in tensor.external_data]
+    return sorted({graph.parent / entry.value for entry in entries if entry.key == "location"})
+
+
+def _run_on_list(model: Model, texts: Items) -> Floats:
+    """Tokenizers and pipelines take a list of strings, and many refuse an array of them."""
+    listed = replace(model, forward=lambda batch: model.forward(np.asarray(batch).tolist()))
+    outputs = listed.run(np.array(texts, dtype=object))
+    model.mixes_rows = listed.mixes_rows
+    return outputs
