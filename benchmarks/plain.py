@@ -23,10 +23,10 @@ def resnet50() -> Work:
 
 
 def bert() -> Work:
-    from faultfirst.encoders.torch_models import from_hub, torch
+    from faultfirst.encoders.torch_models import network_of, tokenizer_of, torch
 
     name = "google-bert/bert-base-uncased"
-    network, tokenizer = from_hub("AutoModel", name).eval(), from_hub("AutoTokenizer", name)
+    network, tokenizer = network_of(name), tokenizer_of(name)
 
     @torch.inference_mode()
     def embed(texts: Array) -> Floats:
@@ -39,9 +39,9 @@ def bert() -> Work:
 def dinov2() -> Work:
     """The default encoder, with batched torch in floats where it has its own 8-bit graph."""
     from faultfirst.encoders import dinov2, dinov2_graph
-    from faultfirst.encoders.torch_models import from_hub, torch
+    from faultfirst.encoders.torch_models import network_of, torch
 
-    network = from_hub("AutoModel", dinov2.REPOSITORY).eval()
+    network = network_of(dinov2.REPOSITORY)
 
     class Session:
         @torch.inference_mode()

@@ -3,13 +3,14 @@ import pytest
 
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.encoders import dinov2, load_encoder, minilm, pretrained
+from faultfirst.encoders.hub import hub_file
 from faultfirst.encoders.layout import IMAGE_BLOCKS, TEXT_BLOCKS, blocks_of
 from faultfirst.encoders.local_patterns import local_patterns
 
 
 def weights_of(repository, name):
     try:
-        return pretrained.hub_file(repository, name)
+        return hub_file(repository, name)
     except FaultfirstError:
         pytest.skip(f"needs {repository} from Hugging Face")
 
@@ -40,7 +41,7 @@ def test_the_graph_is_built_once(encode_images, tmp_path, monkeypatch):
     monkeypatch.setattr(pretrained, "cache_folder", lambda: tmp_path)
     photo = np.random.default_rng(0).integers(0, 256, (1, 130, 200, 3), np.uint8)
     built = load_encoder("dinov2", 1)(photo)
-    monkeypatch.delattr(pretrained, "hub_file")
+    monkeypatch.delattr(dinov2, "hub_file")
     np.testing.assert_array_equal(load_encoder("dinov2", 1)(photo), built)
 
 

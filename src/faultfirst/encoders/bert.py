@@ -6,15 +6,16 @@ import numpy as np
 
 from faultfirst.core.arrays import Floats
 from faultfirst.encoders import Encoder
-from faultfirst.encoders.torch_models import choose_device, from_hub, torch
+from faultfirst.encoders.torch_models import choose_device, network_of, tokenizer_of, torch
 
+REPOSITORY = "google-bert/bert-base-uncased"
 _BATCH_SIZE = 32
 
 
-def load(threads: int, *, model: str = "google-bert/bert-base-uncased") -> Encoder:
+def load(threads: int) -> Encoder:
     device = choose_device(threads)
-    network = from_hub("AutoModel", model, use_safetensors=True).eval().to(device)
-    tokenizer = from_hub("AutoTokenizer", model)
+    network = network_of(REPOSITORY).to(device)
+    tokenizer = tokenizer_of(REPOSITORY)
 
     def encode(texts: Sequence[str]) -> Floats:
         pooled = np.empty((len(texts), network.config.hidden_size), np.float32)

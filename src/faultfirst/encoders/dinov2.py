@@ -11,6 +11,7 @@ from PIL import Image
 from faultfirst.core.arrays import Floats, Images
 from faultfirst.core.errors import needs_extra
 from faultfirst.encoders import Encoder, local_patterns, pretrained
+from faultfirst.encoders.hub import hub_file
 from faultfirst.encoders.layout import IMAGE_BLOCKS
 from faultfirst.files.storage import write_bytes
 
@@ -80,7 +81,7 @@ def _model(side: int, *, quantized: bool) -> Path | bytes:
 
         from faultfirst.encoders.dinov2_graph import build
 
-    weights = load_file(pretrained.hub_file(REPOSITORY, "model.safetensors"))
+    weights = load_file(hub_file(REPOSITORY, "model.safetensors"))
     model = build(weights, side, quantized=quantized)
     with suppress(OSError):  # A read-only home costs a second on each start, nothing more.
         write_bytes(path, model)

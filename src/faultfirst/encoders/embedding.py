@@ -1,9 +1,7 @@
 """Embed a user's inputs with a pretrained encoder, which is loaded only if the cache lacks one."""
 
-import hashlib
 from functools import cache
 from importlib import metadata
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -21,6 +19,10 @@ EMBEDDING = "the embedding"
 
 _RESNET_SIDE = 224
 
+# Part of the cache's key. Change an encoder's entry whenever its results change.
+_FIRST = "d9a57b856cc339895e436c885cd006e49734074c6e3c5a77878fde474ced55f8"
+_VERSIONS = {"dinov2": _FIRST, "minilm": _FIRST, "resnet50": _FIRST, "bert": "2"}
+
 
 def embedding_computation(encoder_name: str, inputs: Inputs, threads: int) -> Computation:
     side = _largest_side(encoder_name)
@@ -37,7 +39,7 @@ def embedding_computation(encoder_name: str, inputs: Inputs, threads: int) -> Co
     recipe = {
         "kind": "embeddings",
         "encoder": encoder_name,
-        "code": _encoders_digest(),
+        "code": _VERSIONS[encoder_name],
         "runtime": [package_version(name) for name in ("onnxruntime", "torch")],
         "stored": inputs.stored_range if inputs.kind == "images" else None,
     }
@@ -70,8 +72,3 @@ def _within(side: int, picture: Images) -> Images:
     if max(picture.shape[:2]) <= side:
         return picture
     return from_pillow(to_pillow(picture).resize((side, side), Image.Resampling.BICUBIC))
-
-
-def _encoders_digest() -> str:
-    files = sorted(Path(encoders.__file__).parent.glob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -9,6 +9,7 @@ import numpy as np
 from faultfirst.core.arrays import Floats
 from faultfirst.core.errors import needs_extra
 from faultfirst.encoders import Encoder, pretrained
+from faultfirst.encoders.hub import hub_file
 from faultfirst.encoders.layout import TEXT_BLOCKS
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers' model
@@ -25,10 +26,10 @@ def load(threads: int) -> Encoder:
     with needs_extra("embeddings", pretrained.PURPOSE):
         from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(pretrained.hub_file(REPOSITORY, "tokenizer.json")))
+    tokenizer = Tokenizer.from_file(str(hub_file(REPOSITORY, "tokenizer.json")))
     tokenizer.no_padding()
     tokenizer.enable_truncation(_MOST_TOKENS)
-    session = pretrained.open_session(pretrained.hub_file(REPOSITORY, "onnx/model.onnx"), threads)
+    session = pretrained.open_session(hub_file(REPOSITORY, "onnx/model.onnx"), threads)
 
     def sentence_vectors(texts: list[str]) -> Floats:
         tokens = [tokenizer.encode(text).ids for text in texts]

@@ -1,53 +1,44 @@
-"""What the ONNX encoders share: fetching weights and opening a session."""
+"""What the ONNX encoders share: choosing a device and opening a session."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from faultfirst.core.arrays import Floats
-from faultfirst.core.errors import FaultfirstError, needs_extra
+from faultfirst.core.errors import needs_extra
 
 PURPOSE = "Embedding inputs"
+_CUDA = ("CUDAExecutionProvider", {"use_tf32": "0"})  # TF32 keeps only 10 bits.
+_CPU = "CPUExecutionProvider"
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "faultfirst"
 
 
-def hub_file(repository: str, name: str) -> Path:
-    """A model's file from Hugging Face's cache; only a missing one is looked up online."""
-    with needs_extra("embeddings", PURPOSE):
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    if isinstance(cached := try_to_load_from_cache(repository, name), str):
-        return Path(cached)
-    try:
-        return Path(hf_hub_download(repository, name))
-    except Exception as error:  # The hub's client raises its HTTP library's errors too.
-        raise FaultfirstError(
-            f"Could not download {name} of {repository} from Hugging Face "
-            f"({type(error).__name__}). Connect once, copy a Hugging Face cache that holds it "
-            "to HF_HOME, or give embeddings of your own."
-        ) from error
-
-
+@cache
 def has_gpu() -> bool:
+    """The GPU build lists CUDA on any machine, so only a session that runs on it tells."""
     with needs_extra("embeddings", PURPOSE):
         import onnxruntime
+        from onnxruntime.datasets import get_example
 
-    return "CUDAExecutionProvider" in onnxruntime.get_available_providers()
+    if _CUDA[0] not in onnxruntime.get_available_providers():
+        return False
+    trial = onnxruntime.InferenceSession(get_example("sigmoid.onnx"), providers=[_CUDA, _CPU])
+    return _CUDA[0] in trial.get_providers()
 
 
 def open_session(model: Path | bytes, threads: int) -> Any:
-    with needs_extra("embeddings", PURPOSE):
-        import onnxruntime
+    providers = [_CUDA, _CPU] if has_gpu() else [_CPU]
+    import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    providers = ["CUDAExecutionProvider"] * has_gpu() + ["CPUExecutionProvider"]
     return onnxruntime.InferenceSession(model, options, providers=providers)
 
 

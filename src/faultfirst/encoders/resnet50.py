@@ -15,6 +15,7 @@ from faultfirst.core.arrays import Floats, Images
 from faultfirst.core.errors import needs_extra
 from faultfirst.encoders import Encoder, pretrained
 from faultfirst.encoders.convolution import Convolution
+from faultfirst.encoders.hub import hub_file
 
 REPOSITORY = "microsoft/resnet-50"
 _WIDTH = 2048
@@ -51,10 +52,10 @@ def load(threads: int) -> Encoder:
 
 
 def torch_network(device: str) -> Layer:
-    from faultfirst.encoders.torch_models import from_hub, torch
+    from faultfirst.encoders.torch_models import network_of, torch
 
     torch.backends.cudnn.allow_tf32 = False
-    network = from_hub("ResNetModel", REPOSITORY, use_safetensors=True).eval().to(device)
+    network = network_of(REPOSITORY).to(device)
 
     def forward(pixels: Floats) -> Floats:
         with torch.inference_mode():
@@ -78,7 +79,7 @@ def _numpy_network() -> Layer:
     with needs_extra("embeddings", pretrained.PURPOSE):
         from safetensors.numpy import load_file
 
-    weights = load_file(pretrained.hub_file(REPOSITORY, "model.safetensors"))
+    weights = load_file(hub_file(REPOSITORY, "model.safetensors"))
     stem = _folded(weights, "resnet.embedder.embedder", stride=2)
     stages = [
         _chain(*(_bottleneck(weights, stage, block) for block in range(blocks)))

@@ -1,8 +1,9 @@
-"""Loads a Hugging Face model for torch, from the local cache where it can."""
+"""Hugging Face models that run on torch."""
 
 from typing import Any
 
-from faultfirst.core.errors import FaultfirstError, needs_extra
+from faultfirst.core.errors import needs_extra
+from faultfirst.encoders.hub import hub_file
 
 with needs_extra("torch", "PriCod's embedding"):
     import torch
@@ -14,19 +15,18 @@ def choose_device(threads: int) -> Any:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def from_hub(loader: str, name: str, **options: Any) -> Any:
-    """`transformers.<loader>.from_pretrained`, asking the network only for what is not cached."""
+def network_of(repository: str) -> Any:
+    return _from_files("AutoModel", repository, "config.json", "model.safetensors").eval()
+
+
+def tokenizer_of(repository: str) -> Any:
+    names = ("config.json", "tokenizer.json", "tokenizer_config.json")
+    return _from_files("AutoTokenizer", repository, *names)
+
+
+def _from_files(loader: str, repository: str, *names: str) -> Any:
+    """Files are fetched by name, since Transformers makes up an empty vocabulary if it has none."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    load = getattr(transformers, loader).from_pretrained
-    try:
-        return load(name, local_files_only=True, **options)
-    except OSError:
-        pass
-    try:
-        return load(name, **options)
-    except OSError as error:
-        raise FaultfirstError(
-            f"The pretrained model '{name}' is not cached and could not be downloaded. Fetch it "
-            "on a machine that reaches huggingface.co, and point HF_HOME at that cache."
-        ) from error
+    paths = [hub_file(repository, name) for name in names]
+    return getattr(transformers, loader).from_pretrained(paths[0].parent)
