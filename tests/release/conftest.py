@@ -21,3 +21,8 @@ def now(then, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(then, tmp_path / "now"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return tmp_path / "now"
+
+
+@pytest.fixture
+def private_cache():
+    """Turns the suite's own off: the cache's usual place is pinned too, and `now` moves it."""
