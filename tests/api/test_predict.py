@@ -122,7 +122,7 @@ def test_a_corrupt_image_is_skipped_and_the_ids_stay_right(cli, out):
     said = cli(f"predict m.onnx --inputs photos --pixels 0-1 --out {out}")
     assert "Skipped 1 unreadable image: '001.png'" in said.err
     for compressed in ("m.onnx", out):
-        cli(f"{RANK} --inputs photos --compressed {compressed}")
+        cli(f"{RANK.replace('m.onnx', compressed)} --inputs photos")
         rows = toys.read_rows("out/ranking.csv")
         gini = [1 - (EXPECTED[names.index(row["id"])] ** 2).sum() for row in rows]
         assert [float(row["score"]) for row in rows] == pytest.approx(gini, abs=1e-5)

@@ -85,3 +85,25 @@ def test_weights_alone_are_refused(tmp_path):
     keras.Sequential([keras.Input((2,)), layers.Dense(2)]).save_weights(tmp_path / "a.weights.h5")
     with pytest.raises(FaultfirstError, match="weights but no architecture"):
         load_model(tmp_path / "a.weights.h5")
+
+
+def test_a_keras_2_file_with_layers_that_keras_3_refuses(tmp_path):
+    import tf_keras
+
+    pixels = tf_keras.Input((6, 6, 2))
+    maps = tf_keras.layers.DepthwiseConv2D(3)(pixels * 2 - 1)
+    network = tf_keras.Model(pixels, tf_keras.layers.Dense(3)(tf_keras.layers.Flatten()(maps)))
+    network.save(tmp_path / "m.h5")
+    images = RANDOM.random((5, 6, 6, 2))
+    for source in (tmp_path / "m.h5", network):
+        np.testing.assert_allclose(load_model(source).run(images), network(images), atol=1e-5)
+
+
+def test_a_keras_2_file_may_call_only_arithmetic(tmp_path):
+    import tensorflow as tf
+    import tf_keras
+
+    name = tf_keras.Input((), dtype="string")
+    tf_keras.Model(name, tf.strings.length(name)).save(tmp_path / "m.h5")
+    with pytest.raises(FaultfirstError, match="TFOpLambda layer"):
+        load_model(tmp_path / "m.h5")

@@ -12,13 +12,13 @@ from faultfirst.analyses.estimate.findings import Estimate
 from faultfirst.analyses.estimate.sampling import Focus
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.pool import Pool
-from faultfirst.core.remarks import counted
+from faultfirst.core.remarks import counted, some_of
 from faultfirst.core.task import UNLABELLED
 from faultfirst.files.labels.voting import read_labels
-from faultfirst.files.reading import PathLike, is_path
+from faultfirst.files.reading import PathLike
 from faultfirst.files.results.audit_folder import RESULT_FILE, AuditFolder
 from faultfirst.files.results.destinations import check_destination
-from faultfirst.files.storage import write_json
+from faultfirst.files.storage import atomic_files, write_json
 from faultfirst.gathering.gather import gather
 from faultfirst.gathering.sources import Sources
 
@@ -74,12 +74,19 @@ def estimate_from(
         return estimate_pool(gather(sources), sampling, _plain(max_drop))
 
     check_destination(Path(out) / RESULT_FILE, sources.files)
-    folder = AuditFolder(Path(out))
-    sampling = Sampling(**folder.last_sampling() | given)
-    pool = _with_sheets(gather(sources), folder.filled_sheets, sources.labels)
+    folder = AuditFolder(Path(out), sources.files)
+    last = folder.last_result().get("sampling", {})  # Repeating the command draws the same sample.
+    sampling = Sampling(**{name: last[name] for name in settings if name in last} | given)
+    pool = gather(sources)
+    folder.check_belongs_to(pool)
+    if folder.copies:
+        pool.remarks.note(f"The labels in {some_of([x.name for x in folder.copies])} count too.")
+    pool = _with_sheets(pool, folder.filled_sheets, sources.label_files)
     result = estimate_pool(pool, sampling, _plain(max_drop))
-    result = replace(result, sheets=[str(sheet) for sheet in folder.ask_for(result.to_label)])
-    write_json(folder.path / RESULT_FILE, result.as_json())
+    with atomic_files(folder.path) as staging:
+        sheets = folder.ask_for(result.to_label, pool, staging)
+        result = replace(result, sheets=list(map(str, sheets)))
+        write_json(staging / RESULT_FILE, result.as_json())
     return result
 
 
@@ -98,11 +105,8 @@ def _check_gate(max_drop: Any, sources: Sources) -> None:
         raise FaultfirstError("A drop is measured from the original model. Give --original.")
 
 
-def _with_sheets(pool: Pool, sheets: list[Path], given: Any) -> Pool:
+def _with_sheets(pool: Pool, sheets: list[Path], files: list[Path]) -> Pool:
     """Add the sheets' labels, which overrule older ones. A sheet also given by name counts once."""
-    files = [
-        Path(file) for file in (given if isinstance(given, list) else [given]) if is_path(file)
-    ]
     unread = [s for s in sheets if not any(file.exists() and file.samefile(s) for file in files)]
     if not unread:
         return pool

@@ -19,7 +19,7 @@ from faultfirst.files.labels.voting import UNSURE
 from faultfirst.files.reading import PathLike
 from faultfirst.files.results.destinations import check_folder
 from faultfirst.files.results.ranking_folder import StoredRanking, read_ranking
-from faultfirst.files.storage import atomic_path, write_json, write_text
+from faultfirst.files.storage import atomic_files, atomic_path, write_json, write_text
 from faultfirst.files.tables.writing import write_csv
 
 _LONGEST_SIDE = 2048
@@ -40,10 +40,17 @@ def export(
         opened = _open_ranked_inputs(stored, inputs, text_column)
         names = stored.ids.take(range(min(top, len(stored.ids))))
         rows = _rows_of(names, opened, stored)
-        if opened.kind == "texts":
-            key, items = "text", dict(zip(names, opened.load(rows, None).items, strict=True))
-        else:
-            key, items = "image", _write_images(opened, names, rows, out, remarks)
+        with atomic_files(out) as staging:
+            return _write(staging, opened, names, rows, stored, remarks)
+
+
+def _write(
+    out: Path, inputs: Inputs, names: list[str], rows: Ints, stored: StoredRanking, remarks: Remarks
+) -> int:
+    if inputs.kind == "texts":
+        key, items = "text", dict(zip(names, inputs.load(rows, None).items, strict=True))
+    else:
+        key, items = "image", _write_images(inputs, names, rows, out, remarks)
     prefix = _LOCAL_FILES if key == "image" else ""
     tasks = [{"data": {key: prefix + item, "input_id": name}} for name, item in items.items()]
     write_json(out / "tasks.json", tasks)

@@ -11,12 +11,14 @@ from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.outputs import Outputs
 from faultfirst.core.pool import Pool
 from faultfirst.core.task import ONE_CLASS
+from faultfirst.files.labels.ballots import LABEL_COLUMNS
 from faultfirst.files.reading import PathLike
-from faultfirst.files.results.destinations import check_destination
-from faultfirst.files.storage import atomic_path, write_array
+from faultfirst.files.results.destinations import check_destination, check_holds_no_additions
+from faultfirst.files.storage import atomic_files, atomic_path, write_array
+from faultfirst.files.tables.reading import column_key
 from faultfirst.files.tables.writing import write_csv
 from faultfirst.gathering.gather import gather
-from faultfirst.gathering.joining import write_id_list
+from faultfirst.gathering.joining import id_list_path, write_id_list
 from faultfirst.gathering.sources import Sources
 
 
@@ -82,9 +84,14 @@ def predict_from(sources: Sources, out: PathLike | None) -> Predictions:
                 f"Cannot write {out}. Give a name that ends in .npy, .npz or .csv."
             )
         check_destination(Path(out), sources.files)
+        if Path(out).suffix.lower() == ".npy":
+            check_destination(id_list_path(Path(out)), sources.files)
+        elif Path(out).suffix.lower() == ".csv":
+            check_holds_no_additions(Path(out), lambda name: column_key(name) not in LABEL_COLUMNS)
     pool = gather(sources)
     if out is not None:
-        _write(Path(out), pool)
+        with atomic_files(Path(out).parent) as staging:
+            _write(staging / Path(out).name, pool)
     is_right = ~pool.is_fault[pool.labelled]
     return Predictions(
         ids=pool.ids.as_array(np.arange(len(pool.ids))),

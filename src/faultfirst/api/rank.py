@@ -13,15 +13,22 @@ from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import counted
 from faultfirst.files.reading import PathLike
-from faultfirst.files.results.destinations import check_destination, check_holds_no_labels
+from faultfirst.files.results.destinations import (
+    check_destination,
+    check_holds_no_additions,
+    digest_of,
+    keep_if_edited,
+)
 from faultfirst.files.results.ranking_folder import (
     PAGE_FILE,
+    RANKING_COLUMNS,
     RANKING_FILE,
     RECORD_FILE,
     RECORD_VERSION,
     Ranking,
+    record_beside,
 )
-from faultfirst.files.storage import write_json, write_text
+from faultfirst.files.storage import atomic_files, write_json, write_text
 from faultfirst.files.tables.writing import write_csv
 from faultfirst.gathering.gather import gather
 from faultfirst.gathering.sources import Sources
@@ -90,17 +97,25 @@ def rank_from(sources: Sources, request: Request, out: PathLike | None) -> Ranki
     order = order_pool(pool, request, sources.thread_count)
     ranking = _as_ranking(pool, order, request)
     if out is not None:
-        page = ranking_page(pool, order, request)
-        write_json(Path(out) / RECORD_FILE, _record(pool, ranking, request))
-        write_csv(Path(out) / RANKING_FILE, _columns(ranking))
-        write_text(Path(out) / PAGE_FILE, page)
+        _write(Path(out), pool, order, ranking, request)
     return ranking
 
 
 def _check_out(folder: Path, sources: Sources) -> None:
     for name in (RANKING_FILE, RECORD_FILE, PAGE_FILE):
         check_destination(folder / name, sources.files)
-    check_holds_no_labels(folder / RANKING_FILE)
+    check_holds_no_additions(folder / RANKING_FILE, RANKING_COLUMNS.__contains__)
+
+
+def _write(folder: Path, pool: Pool, order: Order, ranking: Ranking, request: Request) -> None:
+    table = folder / RANKING_FILE
+    check_holds_no_additions(table, RANKING_COLUMNS.__contains__)  # A run can take long.
+    keep_if_edited(table, record_beside(table).get("ranking_sha256"), pool.remarks)
+    with atomic_files(folder) as staging:
+        write_text(staging / PAGE_FILE, ranking_page(pool, order, request))
+        write_csv(staging / RANKING_FILE, _columns(ranking))
+        written = {"ranking_sha256": digest_of(staging / RANKING_FILE)}
+        write_json(staging / RECORD_FILE, _record(pool, ranking, request) | written)
 
 
 def _what_is_used(pool: Pool) -> str:

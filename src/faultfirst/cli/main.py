@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from faultfirst import __version__
 from faultfirst.core.errors import FaultfirstError
@@ -22,11 +22,26 @@ SUBCOMMANDS = {
     "estimate": "estimate the compressed model's accuracy from a small audit",
     "coverage": "find the holes in a test set, and fill them",
 }
+_ONE_FILE = ("compressed", "original", "inputs", "embeddings", "pool", "pool_probabilities")
 USER_ERROR = 2
 INTERRUPTED = 130
 
 
+class _Store(argparse.Action):
+    """Of two files for one flag, argparse would keep the last without a word."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        earlier = getattr(namespace, self.dest)
+        if self.dest in _ONE_FILE and earlier not in (None, value):
+            parser.error(f"{flag} was given both {earlier} and {value}. Give one")
+        setattr(namespace, self.dest, value)
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.register("action", None, _Store)
+
     def error(self, message: str) -> NoReturn:
         self.exit(USER_ERROR, f"{self.prog}: error: {message}. See {self.prog} --help.\n")
 

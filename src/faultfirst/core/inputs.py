@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from faultfirst.core.arrays import Array, Images, Ints
+import numpy as np
+
+from faultfirst.core.arrays import Array, Bools, Images, Ints
 from faultfirst.core.ids import Ids
 
 Kind = Literal["images", "texts", "numbers"]
@@ -47,9 +49,18 @@ class Inputs(ABC):
         """Loaded images as uint8, each height × width × 1 or 3."""
         return list(items)
 
-    def values_an_item(self, side: int | None) -> int:
-        """Roughly how large a loaded item is, for choosing a batch size."""
-        return 1
+    @property
+    def are_pictures(self) -> bool:
+        """A spectrogram is fed to a model as an image is, but is none to an image encoder."""
+        return self.kind == "images"
+
+    def values_in(self, rows: Ints, side: int | None) -> Ints:
+        """Roughly how large each loaded item is, for choosing a batch size."""
+        return np.ones(len(rows), np.int64)
+
+    def would_shrink(self, rows: Ints, side: int) -> Bools:
+        """Which inputs `load` gives otherwise for this `side` than for None."""
+        return np.zeros(len(rows), bool)
 
 
 def digest(content: bytes) -> bytes:

@@ -1,8 +1,13 @@
 """Uncertainty of a probability vector. Higher always means less sure."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from faultfirst.core.arrays import Floats
+from faultfirst.core.arrays import Floats, Ints
+from faultfirst.core.outputs import Outputs
+
+SATURATED = 1e-5  # Nearer to 1, a float32 probability has two digits of doubt left.
 
 
 def gini(probabilities: Floats) -> Floats:
@@ -22,3 +27,23 @@ def narrow_margin(probabilities: Floats) -> Floats:
 def entropy(probabilities: Floats) -> Floats:
     exact = probabilities.astype(np.float64)
     return -(exact * np.log(exact, out=np.zeros_like(exact), where=exact > 0)).sum(axis=1)
+
+
+def log_odds_against(logits: Floats, classes: Ints) -> Floats:
+    """The log-odds that a row is not of its class. Unlike a chance, it never saturates."""
+    rows = np.arange(len(logits))
+    others = logits.copy()
+    others[rows, classes] = -np.inf
+    top = np.maximum(others.max(axis=1), np.finfo(others.dtype).min)
+    with np.errstate(divide="ignore"):
+        return np.log(np.exp(others - top[:, None]).sum(axis=1)) + top - logits[rows, classes]
+
+
+def doubt(outputs: Outputs, rows: Ints, measure: Callable[[Floats], Floats]) -> Floats:
+    """`measure` of each row. Where the softmax rounds to 0 and 1, the logits give the order."""
+    scores = measure(outputs.probabilities[rows])
+    if outputs.are_logits:
+        sure = np.flatnonzero(outputs.probabilities.max(axis=1)[rows] > 1 - SATURATED)
+        odds = log_odds_against(outputs.scores[rows[sure]], outputs.answers[rows[sure]])
+        scores[sure] = SATURATED / -odds.astype(np.float64)
+    return scores

@@ -9,7 +9,7 @@ from PIL import Image
 from faultfirst import encoders
 from faultfirst.core.arrays import Floats, Images
 from faultfirst.core.inputs import Inputs, Items
-from faultfirst.files.inputs.images import from_pillow, to_pillow
+from faultfirst.files.inputs.images import DECODED_SIDE, from_pillow, reduced, to_pillow
 from faultfirst.files.streaming import Computation
 from faultfirst.runtimes.feeding.pixels import run_by_shape
 
@@ -71,4 +71,5 @@ def _largest_side(encoder_name: str) -> int:
 def _within(side: int, picture: Images) -> Images:
     if max(picture.shape[:2]) <= side:
         return picture
-    return from_pillow(to_pillow(picture).resize((side, side), Image.Resampling.BICUBIC))
+    image = reduced(to_pillow(picture), DECODED_SIDE)
+    return from_pillow(image.resize((side, side), Image.Resampling.BICUBIC))

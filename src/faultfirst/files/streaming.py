@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,12 +14,11 @@ from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.inputs import Inputs, Items, Loaded
 from faultfirst.core.remarks import log
 from faultfirst.files.cache import Cache
+from faultfirst.files.inputs.images import DECODED_SIDE
 from faultfirst.files.limits import MAX_LOADED_BYTES, MAX_UNREADABLE_SHARE, check_bytes
 
-# Photos are decoded at least this large, so that most models share one size, and so one cache.
-_SMALLEST_DECODED_SIDE = 256
 _VALUES_A_BATCH = 2**24
-_MAX_ROWS_A_BATCH = 256
+_ROWS_A_BATCH = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +29,7 @@ class Computation:
     compute: Callable[[Items], Floats]
     recipe: Mapping[str, Any] | None  # All that the result depends on; None is never cached.
     side: int | None = 1  # The shorter side that it needs of a photo; None for the whole.
+    needs_whole_photos: bool = False  # Shrinking first changes a model's answer on one in eight.
     is_optional: bool = False  # If it fails, the others go on.
     dtype: type[np.floating[Any]] = np.float32
 
@@ -47,12 +47,11 @@ def stream(
     inputs: Inputs, rows: Ints, steps: Sequence[Computation], cache: Cache, title: str
 ) -> Streamed:
     run = _Pass(inputs, rows, steps, cache)
-    size = np.clip(_VALUES_A_BATCH // inputs.values_an_item(run.side), 1, _MAX_ROWS_A_BATCH)
     with _progress_bar(len(rows), title) as bar:
-        for start in range(0, len(rows), size):
-            positions = np.arange(start, min(start + size, len(rows)))
-            run.do_batch(positions)
-            bar.update(len(positions))
+        for positions in np.split(
+            np.arange(len(rows)), range(_ROWS_A_BATCH, len(rows), _ROWS_A_BATCH)
+        ):
+            run.do_batch(positions, bar.update)
     return run.finish()
 
 
@@ -62,31 +61,46 @@ class _Pass:
     ) -> None:
         self.inputs, self.steps, self.state = inputs, list(steps), Streamed(rows)
         sides = [step.side for step in steps]
-        self.side = None if None in sides else max(_SMALLEST_DECODED_SIDE, *filter(None, sides))
+        self.side = None if None in sides else max(DECODED_SIDE, *filter(None, sides))
         self.shelves = {
             step.name: cache.shelf(step.recipe and {**step.recipe, "decoded": self.side})
             for step in steps
         }
 
-    def do_batch(self, positions: Ints) -> None:
+    def do_batch(self, positions: Ints, advance: Callable[[int], Any]) -> None:
         rows = self.state.rows[positions]
-        is_cached = any(shelf.is_enabled for shelf in self.shelves.values())
-        keys = self.inputs.digests(rows) if is_cached else [b""] * len(rows)
-        wanted = {step.name: self._fill_from_cache(step, keys, positions) for step in self.steps}
+        keys = self._keys(rows)
+        wanted = {
+            step.name: self._fill_from_cache(step, keys[step.name], positions)
+            for step in self.steps
+        }
         to_load = np.unique(np.concatenate([np.empty(0, np.int64), *wanted.values()]))
-        if not len(to_load):
-            return
-        loaded = self.inputs.load(rows[to_load], self.side)
-        self._note_failures(loaded)
-        self.state.computed += len(loaded.rows)
-        in_batch = to_load[np.isin(rows[to_load], loaded.rows)]
-        for step in list(self.steps):
-            chosen = np.flatnonzero(np.isin(in_batch, wanted[step.name]))
-            values = self._compute(step, _take(loaded.items, chosen)) if len(chosen) else None
-            if values is not None:
-                self._keep(step, positions[in_batch[chosen]], values)
-                own_keys = [keys[index] for index in in_batch[chosen]]
-                self.shelves[step.name].put(own_keys, [row.tobytes() for row in values])
+        advance(len(rows) - len(to_load))
+        is_whole = any(step.needs_whole_photos and len(wanted[step.name]) for step in self.steps)
+        side = None if is_whole else self.side
+        for part in _parts(to_load, self.inputs.values_in(rows[to_load], side)):
+            loaded = self.inputs.load(rows[part], side)
+            self._note_failures(loaded)
+            self.state.computed += len(loaded.rows)
+            in_batch = part[np.isin(rows[part], loaded.rows)]
+            for step in list(self.steps):
+                chosen = np.flatnonzero(np.isin(in_batch, wanted[step.name]))
+                values = self._compute(step, _take(loaded.items, chosen)) if len(chosen) else None
+                if values is not None:
+                    self._keep(step, positions[in_batch[chosen]], values)
+                    own_keys = [keys[step.name][index] for index in in_batch[chosen]]
+                    self.shelves[step.name].put(own_keys, [row.tobytes() for row in values])
+            advance(len(part))
+
+    def _keys(self, rows: Ints) -> dict[str, list[bytes]]:
+        """A bare digest stands for a photo that was decoded at `side`."""
+        if not any(shelf.is_enabled for shelf in self.shelves.values()):
+            return {step.name: [b""] * len(rows) for step in self.steps}
+        digests = whole = self.inputs.digests(rows)
+        if self.side and any(step.needs_whole_photos for step in self.steps):
+            pairs = zip(digests, self.inputs.would_shrink(rows, self.side), strict=True)
+            whole = [key + b"whole" if key and is_large else key for key, is_large in pairs]
+        return {step.name: whole if step.needs_whole_photos else digests for step in self.steps}
 
     def finish(self) -> Streamed:
         state = self.state
@@ -140,6 +154,15 @@ class _Pass:
                 f"{self.inputs.source} are unreadable ({len(skipped):,} so far), which points to "
                 f"a broken copy. Copy them again, or remove them:{''.join(first)}"
             )
+
+
+def _parts(places: Ints, values: Ints) -> Iterator[Ints]:
+    """Runs of places whose items fit in memory together. Two large photos keep two threads busy."""
+    start = 0
+    while start < len(places):
+        count = max(2, int(np.searchsorted(np.cumsum(values[start:]), _VALUES_A_BATCH, "right")))
+        yield places[start : start + count]
+        start += count
 
 
 def _take(items: Items, chosen: Ints) -> Items:

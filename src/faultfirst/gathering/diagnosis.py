@@ -16,6 +16,7 @@ from faultfirst.core.task import UNLABELLED
 from faultfirst.core.uncertainty import entropy
 from faultfirst.files.cache import Cache
 from faultfirst.gathering.nearby_settings import AS_GIVEN, answers_by_setting
+from faultfirst.runtimes.feeding.checks import CALIBRATION
 from faultfirst.runtimes.feeding.classifier import Classifier
 
 Classifiers = Mapping[str, Classifier]
@@ -37,10 +38,18 @@ def check_answers(pool: Pool, classifiers: Classifiers, cache: Cache) -> None:
         agreement = 1 - pool.is_flip.mean()
         if agreement < _LOWEST_AGREEMENT:
             advice = _agreement_advice(pool, classifiers, cache)
+            other = _other_cause(classifiers.get(pool.candidate.name))
             pool.remarks.warn(
                 f"The two models agree on only {agreement:.1%} of the inputs, which is too little "
-                f"for a model and its compressed copy. {advice}"
+                f"for a model and its compressed copy. {advice}{other}"
             )
+
+
+def _other_cause(classifier: Classifier | None) -> str:
+    """Wrong pixels and a wrong calibration set look alike, and one can even undo the other."""
+    if classifier is None or not classifier.model.is_calibrated:
+        return ""
+    return f" Or the fault is in the quantized model. {CALIBRATION}"
 
 
 class _Checker:
@@ -62,6 +71,7 @@ class _Checker:
                 f"The predictions of {self.name} collapse onto few classes: {shares.max():.0%} "
                 f"are {quoted(self.pool.classes.name(int(shares.argmax())))}. Unless the inputs "
                 f"really are so uneven, something is wrong. {self._spread_advice()}"
+                + _other_cause(self.classifier)
             )
         elif count >= _FEWEST_INPUTS and self._is_saturated():
             self.pool.remarks.warn(
@@ -77,12 +87,13 @@ class _Checker:
         are_hard = self._are_hard_cases(labelled)
         chance = 1 / self.pool.classes.count
         if advice := self._better_setting(_sample(labelled), are_hard):
+            advice += _other_cause(self.classifier)
             self.pool.remarks.warn(f"The preprocessing of {self.name} looks wrong. {advice}")
         elif not are_hard and len(labelled) >= 20 and accuracy < chance + 0.1 * (1 - chance):
             self.pool.remarks.warn(
                 f"The accuracy of {self.name} on the {len(labelled):,} labels is {accuracy:.1%}, "
                 "which is implausible. Check that the labels number the classes as the model "
-                f"does, from 0. {_CHECK}"
+                f"does, from 0. {_CHECK}{_other_cause(self.classifier)}"
             )
 
     def _is_saturated(self) -> bool:

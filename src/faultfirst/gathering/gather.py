@@ -21,6 +21,8 @@ from faultfirst.files.inputs.opening import open_inputs
 from faultfirst.files.labels.voting import pool_votes, read_ballots, rows_voted_on
 from faultfirst.files.matrices import read_matrix
 from faultfirst.files.reading import is_path
+from faultfirst.files.results.audit_folder import is_sheet
+from faultfirst.files.results.fingerprints import check_labels_belong
 from faultfirst.files.saved_outputs import is_saved_output, read_outputs
 from faultfirst.files.streaming import Streamed, stream
 from faultfirst.gathering.diagnosis import check_answers
@@ -37,6 +39,8 @@ def gather(sources: Sources, *, encoders: Mapping[str, str] | None = None) -> Po
     with remarks.collecting():
         gathering = _Gathering(sources, remarks)
         pool = gathering.pool(encoders)
+    for sheet in filter(is_sheet, sources.label_files):
+        check_labels_belong(sheet.parent, pool)
     check_answers(pool, gathering.classifiers, gathering.cache)
     return pool
 
@@ -68,7 +72,7 @@ class _Gathering:
         self.voted_rows = [rows_voted_on(ballot, self.joined.ids) for ballot in self.ballots]
 
     def pool(self, encoders: Mapping[str, str] | None) -> Pool:
-        encoder = encoders.get(self.inputs.kind) if encoders and self.inputs is not None else None
+        encoder = encoders.get(self._kind) if encoders else None
         streamed = self._stream(None if self.embeddings else encoder)
         ids, rows = self.joined.ids, streamed.rows
         outputs = aligned([self._outputs(model, streamed) for model in self.models], self.remarks)
@@ -89,6 +93,13 @@ class _Gathering:
             remarks=self.remarks,
             record=self._record(outputs, encoder if EMBEDDING in streamed.results else None),
         )
+
+    @property
+    def _kind(self) -> str:
+        if self.inputs is None:
+            return "none"
+        is_unlike_pictures = self.inputs.kind == "images" and not self.inputs.are_pictures
+        return "numbers" if is_unlike_pictures else self.inputs.kind
 
     def _open_inputs(self) -> Inputs | None:
         sources = self.sources
@@ -163,7 +174,7 @@ class _Gathering:
             return self.embeddings.values[self.joined.places_in(EMBEDDING, streamed.rows)]
         if EMBEDDING in streamed.failed:
             self.remarks.warn(f"The inputs could not be embedded. {streamed.failed[EMBEDDING]}")
-        if are_wanted and self.inputs is not None and self.inputs.kind == "numbers":
+        if are_wanted and self.inputs is not None and self._kind == "numbers":
             self.remarks.note(
                 f"There are no images or texts to embed in {self.inputs.source}. If "
                 "its rows are measurements, give them with --embeddings too."

@@ -64,16 +64,16 @@ def join(
 def write_id_list(array_path: Path, ids: Ids) -> None:
     """An .npy file has no room for ids, so they go in a file beside it."""
     if ids.names is not None:
-        write_csv(_id_list_path(array_path), {"id": ids.names, "row": np.arange(len(ids))})
+        write_csv(id_list_path(array_path), {"id": ids.names, "row": np.arange(len(ids))})
 
 
-def _id_list_path(array_path: Path) -> Path:
+def id_list_path(array_path: Path) -> Path:
     return array_path.with_suffix(".ids.csv")
 
 
 def _id_list_of(source: str) -> Path | None:
-    is_listed = source.lower().endswith(".npy") and _id_list_path(Path(source)).is_file()
-    return _id_list_path(Path(source)) if is_listed else None
+    is_listed = source.lower().endswith(".npy") and id_list_path(Path(source)).is_file()
+    return id_list_path(Path(source)) if is_listed else None
 
 
 def _with_listed_ids(file: FileRows, ids: Ids) -> FileRows:

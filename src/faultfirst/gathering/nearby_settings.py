@@ -15,6 +15,7 @@ from faultfirst.files.inputs.folders import ImageFolder, Thumbnails
 from faultfirst.files.streaming import stream
 from faultfirst.runtimes.feeding.classifier import Classifier
 from faultfirst.runtimes.feeding.preprocessing import IMAGENET
+from faultfirst.runtimes.feeding.quantized_input import is_near
 
 AS_GIVEN = ""
 
@@ -54,6 +55,8 @@ def _neighbours(classifier: Classifier) -> Iterator[tuple[str, dict[str, Any]]]:
     current = (settings.pixels or classifier.inputs.stored_range, settings.mean, settings.std)
     remark = " (with no mean and std)" if settings.mean or settings.std else ""
     for name, pixels in _RANGES.items():
+        held = classifier.model.input_range
+        pixels = held if held and is_near(pixels, held) else pixels
         if (pixels, None, None) != current:
             yield f"pixels {name}{remark}", {"pixels": pixels, "mean": None, "std": None}
     if _sees_colour(classifier):

@@ -1,12 +1,14 @@
 """Everything that a run reads, as the user gave it: paths, arrays or functions."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.outputs import Role
+from faultfirst.files.labels.voting import files_among
 from faultfirst.files.numpy_files import split_key
 from faultfirst.files.reading import PathLike, is_path
 
@@ -45,10 +47,14 @@ class Sources:
     @property
     def files(self) -> list[Path]:
         """What results must never be written over."""
-        values = vars(self).values()
-        listed = [x for value in values if isinstance(value, list | tuple) for x in value]
-        paths = [*filter(is_path, values), *(x for x in listed if isinstance(x, os.PathLike))]
+        data = (self.compressed, self.original, self.inputs, self.embeddings)
+        paths = [*filter(is_path, data), *self.label_files, *_paths_in(self.preprocessing)]
         return [split_key(path)[0] for path in paths]
+
+    @property
+    def label_files(self) -> list[Path]:
+        given = (self.labels, self.training_labels)
+        return [split_key(path)[0] for labels in given for path in files_among(labels)]
 
     @property
     def thread_count(self) -> int:
@@ -60,3 +66,14 @@ class Sources:
             return int(limit)
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return min(cores or 1, _MOST_THREADS_BY_DEFAULT)
+
+
+def _paths_in(settings: Any) -> list[PathLike]:
+    """A settings file, and the files of class names and of a tokenizer."""
+    if isinstance(settings, Mapping):
+        named: list[Any] = [settings.get(key) for key in ("classes", "tokenizer")]
+        own = [settings.get(key) for key in ("compressed", "original")]
+        return [*filter(is_path, named), *_paths_in(own)]
+    if isinstance(settings, list):
+        return [path for part in settings for path in _paths_in(part)]
+    return [settings] if is_path(settings) else []

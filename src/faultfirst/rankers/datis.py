@@ -7,7 +7,7 @@ import numpy as np
 
 from faultfirst.core.arrays import Floats
 from faultfirst.core.errors import FaultfirstError
-from faultfirst.core.uncertainty import gini
+from faultfirst.core.uncertainty import doubt, gini
 from faultfirst.encoders.geometry.neighbours import nearest
 from faultfirst.rankers.evidence import Evidence
 
@@ -23,7 +23,7 @@ def score(evidence: Evidence, *, neighbours: int = 100, temperature: float = 0.1
     ranked, labelled = evidence.ranked, evidence.labelled
     if not len(labelled):
         evidence.notes.append("DATIS needs labels and has none, so this is DeepGini's order.")
-        return gini(evidence.compressed[ranked])
+        return doubt(evidence.pool.candidate, ranked, gini)
 
     predicted, scores = evidence.predicted[ranked], np.empty(len(ranked))
     for part, rows, cosines in nearest(evidence.embeddings, ranked, labelled, neighbours):

@@ -1,9 +1,9 @@
 """DeepGini: the Gini impurity of the compressed model's probabilities."""
 
 from faultfirst.core.arrays import Floats
-from faultfirst.core.uncertainty import gini
+from faultfirst.core.uncertainty import doubt, gini
 from faultfirst.rankers.evidence import Evidence
 
 
 def score(evidence: Evidence) -> Floats:
-    return gini(evidence.compressed[evidence.ranked])
+    return doubt(evidence.pool.candidate, evidence.ranked, gini)

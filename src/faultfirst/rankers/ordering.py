@@ -90,9 +90,9 @@ def _duplicate_groups(pool: Pool, request: Request) -> Ints | None:
     asked = request.group_duplicates
     if pool.embeddings is None or not (request.method == AUTO if asked is None else asked):
         return None
-    from faultfirst.encoders.geometry.duplicates import duplicate_groups
+    from faultfirst.encoders.geometry.duplicates import confirmed, duplicate_groups
 
-    return duplicate_groups(pool.embeddings)
+    return confirmed(duplicate_groups(pool.embeddings), pool.candidate)
 
 
 def _assessed(evidence: Evidence, target: str, groups: Ints | None) -> Order:

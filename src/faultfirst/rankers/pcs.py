@@ -1,9 +1,9 @@
 """Prediction-confidence score, or margin: the closest race between two classes first."""
 
 from faultfirst.core.arrays import Floats
-from faultfirst.core.uncertainty import narrow_margin
+from faultfirst.core.uncertainty import doubt, narrow_margin
 from faultfirst.rankers.evidence import Evidence
 
 
 def score(evidence: Evidence) -> Floats:
-    return narrow_margin(evidence.compressed[evidence.ranked])
+    return doubt(evidence.pool.candidate, evidence.ranked, narrow_margin)

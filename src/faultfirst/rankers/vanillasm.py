@@ -1,9 +1,9 @@
 """Vanilla softmax, or least confidence: the lowest top probability first."""
 
 from faultfirst.core.arrays import Floats
-from faultfirst.core.uncertainty import least_confidence
+from faultfirst.core.uncertainty import doubt, least_confidence
 from faultfirst.rankers.evidence import Evidence
 
 
 def score(evidence: Evidence) -> Floats:
-    return least_confidence(evidence.compressed[evidence.ranked])
+    return doubt(evidence.pool.candidate, evidence.ranked, least_confidence)

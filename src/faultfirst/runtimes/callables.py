@@ -10,7 +10,8 @@ from faultfirst.runtimes.scores import is_instance, scores_in
 def wrap(function: Callable[..., Any], *, threads: int = 1, output: str | None = None) -> Model:
     """A plain function is handed batches as they come, so images are NHWC."""
     name = getattr(function, "__qualname__", type(function).__name__)
-    if is_instance(function, "keras", "Model") and getattr(function, "inputs", None):
+    is_keras = any(is_instance(function, library, "Model") for library in ("keras", "tf_keras"))
+    if is_keras and getattr(function, "inputs", None):
         from faultfirst.runtimes import keras
 
         return keras.wrap(function, source=f"the Keras model {name}", output=output)

@@ -9,6 +9,7 @@ import numpy as np
 
 from faultfirst.core.arrays import Array
 from faultfirst.core.errors import FaultfirstError, needs_extra
+from faultfirst.runtimes.image_processor import declared_steps
 from faultfirst.runtimes.model import Batch, Model, reading
 from faultfirst.runtimes.scores import scores_in
 from faultfirst.runtimes.signature import Signature, Tensor
@@ -56,7 +57,7 @@ def _network(folder: Path) -> Any:
     if not any(folder.glob("*.safetensors")):
         raise FaultfirstError(
             f"{folder} has no .safetensors weights, and a .bin file is a pickle, which can run any "
-            "code. Save it again with save_pretrained, or give the .onnx file if it has one."
+            "code. Save it again with save_pretrained."
         )
     if "ForImageClassification" in architecture:
         loader = transformers.AutoModelForImageClassification
@@ -83,7 +84,7 @@ class _Images:
         preprocessing = None
         if (folder / "preprocessor_config.json").is_file():
             processor = transformers.AutoImageProcessor.from_pretrained(folder, **_LOCAL)
-            preprocessing = _preprocessing(processor.to_dict())
+            preprocessing = declared_steps({"do_rescale": False} | processor.to_dict())
         size = preprocessing and (preprocessing["crop"] or preprocessing["resize"])
         channels = getattr(config, "num_channels", 3)
         pixels = Tensor("pixel_values", (None, channels, None, None), np.dtype(np.float32))
@@ -94,34 +95,6 @@ class _Images:
             "preprocessing": preprocessing,
             "mixes_rows": False,
         }
-
-
-def _preprocessing(settings: dict[str, Any]) -> dict[str, Any]:
-    """An image processor's steps. A size is (height, width), or one number for the short edge."""
-
-    def size(step: str, name: str) -> Any:
-        given = dict(settings.get(name) or {}) if settings.get(step) else {}
-        return (
-            (given["height"], given["width"]) if given.get("height") else given.get("shortest_edge")
-        )
-
-    resize, crop = size("do_resize", "size"), size("do_center_crop", "crop_size")
-    if isinstance(resize, int) and settings.get("crop_pct") and not crop:
-        # ConvNeXt's rule, which ResNet shares: crop a small image, but squash a large one.
-        square = (resize, resize)
-        resize, crop = (
-            (int(resize / settings["crop_pct"]), square) if resize < 384 else (square, None)
-        )
-    normalises = settings.get("do_normalize")
-    return {
-        "resize": resize,
-        "crop": crop,
-        "resample": int(settings.get("resample", 2)),
-        "scale": settings["rescale_factor"] if settings.get("do_rescale") else 1.0,
-        "mean": np.ravel(settings["image_mean"]).tolist() if normalises else None,
-        "std": np.ravel(settings["image_std"]).tolist() if normalises else None,
-        "channels": "bgr" if settings.get("do_flip_channel_order") else "rgb",
-    }
 
 
 class _Text:

@@ -1,47 +1,46 @@
 """Keras models, as `.keras` or legacy `.h5` files, without running any code stored in them."""
 
-import json
-import zipfile
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from faultfirst.core.arrays import Array
-from faultfirst.core.errors import FaultfirstError, needs_extra
+from faultfirst.core.errors import needs_extra
 from faultfirst.runtimes.model import Batch, Model, blaming, reading
-from faultfirst.runtimes.scores import choose_output
+from faultfirst.runtimes.scores import choose_output, is_instance
 from faultfirst.runtimes.signature import Signature, Tensor
 
 with needs_extra("keras", "Running a Keras model"):
-    import h5py
     import keras
     import tensorflow as tf
 
-# Layers that hold marshalled or pickled Python, or that load a program from another path.
-_LAYERS_WITH_CODE = {"Lambda", "TorchModuleWrapper", "TFSMLayer"}
-_OTHER_WAYS = "Export it to TFLite or ONNX, or load it yourself and pass it as a Python function."
+    from faultfirst.runtimes.keras_files import OTHER_WAYS, check_holds_no_code, is_from_keras_2
 
 
 def load(path: str | Path, *, threads: int = 1, output: str | None = None) -> Model:
     """Load a whole saved model. The first model of a process sets TensorFlow's threads."""
     path = Path(path)
     with reading(path, "a Keras model"):
-        _refuse_code(path, _read_config(path))
+        check_holds_no_code(path)
     with suppress(RuntimeError):  # TensorFlow has already started, and keeps its threads.
         tf.config.threading.set_intra_op_parallelism_threads(threads)
         tf.config.threading.set_inter_op_parallelism_threads(1)
-    with blaming(path, f"cannot be rebuilt by Keras {keras.__version__}", _OTHER_WAYS):
+        for gpu in tf.config.list_physical_devices("GPU"):  # Else it takes all of their memory.
+            tf.config.experimental.set_memory_growth(gpu, True)
+    with blaming(path, "cannot be rebuilt by Keras", OTHER_WAYS):
         return wrap(_rebuild(path), source=str(path), output=output)
 
 
 def wrap(network: Any, *, source: str, output: str | None = None) -> Model:
     """The `Model` for a built Keras network that is already in memory."""
-    layers = network._flatten_layers()
+    library = sys.modules["tf_keras"] if is_instance(network, "tf_keras", "Model") else keras
+    layers = list(network._flatten_layers())
     inputs = [_tensor(tensor.name, tensor) for tensor in network.inputs]
-    embeds = any(isinstance(layer, keras.layers.Embedding) for layer in layers)
+    embeds = any(isinstance(layer, library.layers.Embedding) for layer in layers)
     signature = Signature(source, inputs, embeds=embeds)
     names = getattr(network, "output_names", None) or [tensor.name for tensor in network.outputs]
     outputs = [_tensor(*pair) for pair in zip(names, network.outputs, strict=True)]
@@ -50,15 +49,32 @@ def wrap(network: Any, *, source: str, output: str | None = None) -> Model:
 
     def forward(batch: Batch) -> Array:
         for layer in stateful:
-            layer.reset_state()
-        return keras.ops.convert_to_numpy(call(*signature.feed(batch).values()))
+            layer.reset_state() if library is keras else layer.reset_states()
+        with _full_precision():
+            return keras.ops.convert_to_numpy(call(*signature.feed(batch).values()))
 
     backend = keras.backend.backend()
     engine = f"TensorFlow {tf.__version__}" if backend == "tensorflow" else backend
-    return signature.model(runtime=f"Keras {keras.__version__} ({engine})", forward=forward)
+    return signature.model(runtime=f"Keras {library.__version__} ({engine})", forward=forward)
+
+
+@contextmanager
+def _full_precision() -> Iterator[None]:
+    """On a GPU, TensorFlow rounds products to TF32's 10 bits, which would pass for compression."""
+    experimental = tf.config.experimental
+    before = experimental.tensor_float_32_execution_enabled()
+    experimental.enable_tensor_float_32_execution(False)
+    try:
+        yield
+    finally:
+        experimental.enable_tensor_float_32_execution(before)
 
 
 def _rebuild(path: Path) -> Any:
+    if is_from_keras_2(path):
+        with needs_extra("keras", f"{path} was saved by Keras 2, and so"):
+            import tf_keras
+        return tf_keras.models.load_model(path, compile=False)
     try:
         return keras.saving.load_model(path, compile=False, safe_mode=True)
     except TypeError as error:  # Keras buries the cause under the whole model's configuration.
@@ -80,37 +96,6 @@ def _compile(network: Any, inputs: list[Tensor], chosen: int) -> Callable[..., A
 
 
 def _tensor(name: str, tensor: Any) -> Tensor:
-    dtype = {"string": "object", "bfloat16": "float32"}.get(tensor.dtype, tensor.dtype)
+    given = getattr(tensor.dtype, "name", tensor.dtype)
+    dtype = {"string": "object", "bfloat16": "float32"}.get(given, given)
     return Tensor(name, tuple(tensor.shape), np.dtype(dtype))
-
-
-def _read_config(path: Path) -> Any:
-    if path.suffix.lower() == ".keras":
-        with zipfile.ZipFile(path) as archive:
-            if "model.weights.h5" not in archive.namelist():  # The other store can hold pickles.
-                raise FaultfirstError(f"{path} has no model.weights.h5. Save it with model.save().")
-            return json.loads(archive.read("config.json"))
-    with h5py.File(path) as file:
-        if "model_config" not in file.attrs:
-            raise FaultfirstError(
-                f"{path} holds weights but no architecture. Save the whole model, with "
-                "model.save('model.keras')."
-            )
-        return json.loads(file.attrs["model_config"])
-
-
-def _refuse_code(path: Path, config: Any) -> None:
-    if found := _LAYERS_WITH_CODE.intersection(_class_names(config)):
-        raise FaultfirstError(
-            f"{path} has a {min(found)} layer, and loading it would run code stored in the file. "
-            + _OTHER_WAYS
-        )
-
-
-def _class_names(config: Any) -> Iterator[str]:
-    if isinstance(config, dict):
-        yield str(config.get("class_name"))
-        config = list(config.values())
-    if isinstance(config, list):
-        for part in config:
-            yield from _class_names(part)

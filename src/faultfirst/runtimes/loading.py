@@ -48,9 +48,9 @@ def _loader(path: Path) -> Callable[..., Model]:
 
         return tflite.load
     if suffix == ".onnx":
-        from faultfirst.runtimes import onnx
+        from faultfirst.runtimes import optimum
 
-        return onnx.load
+        return optimum.load_graph
     if suffix in (".mlmodel", ".mlpackage"):
         from faultfirst.runtimes.coreml import loading
 
@@ -63,6 +63,11 @@ def _loader(path: Path) -> Callable[..., Model]:
         from faultfirst.runtimes import pytorch
 
         return pytorch.load
+    has_graph = any(path.glob("*.onnx")) or any(path.glob("onnx/*.onnx"))
+    if (path / "config.json").is_file() and has_graph and not any(path.glob("*.safetensors")):
+        from faultfirst.runtimes import optimum
+
+        return optimum.load
     if (path / "config.json").is_file():
         from faultfirst.runtimes import huggingface
 

@@ -40,6 +40,12 @@ class Model:
     mixes_rows: bool | None = None
     # The real values that a quantized or integer input can hold.
     input_range: tuple[float, float] | None = None
+    # Whether that input is an unsigned byte.
+    takes_bytes: bool = False
+    # Whether its activations' ranges were fixed from a calibration set.
+    is_calibrated: bool = False
+    # The tokenizer that lies beside it.
+    tokenizer: Path | None = None
     # The preprocessing that the model's own files declare.
     preprocessing: Mapping[str, object] | None = None
 

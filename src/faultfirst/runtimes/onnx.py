@@ -1,6 +1,5 @@
 """ONNX models, on ONNX Runtime's CPU provider."""
 
-import ast
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 
 from faultfirst.core.arrays import Array
 from faultfirst.core.errors import FaultfirstError, needs_extra
+from faultfirst.runtimes.embedded_names import names_in_literal
 from faultfirst.runtimes.model import Batch, Model, reading
 from faultfirst.runtimes.scores import choose_output
 from faultfirst.runtimes.signature import Signature, Tensor
@@ -50,6 +50,7 @@ def load(path: str | Path, *, threads: int = 1, output: str | None = None) -> Mo
         runtime=f"{ENGINE} (CPU)",
         forward=forward,
         class_names=tuple(map(str, dictionary)) or _declared_names(stored),
+        is_calibrated=bool(ops & {"QuantizeLinear"}),
         # These ops take one scale from a whole batch.
         mixes_rows=True if any(op.startswith("DynamicQuantize") for op in ops) else None,
     )
@@ -115,16 +116,28 @@ def _op_types(graph: Any) -> Iterator[str]:
 def _dictionary_labels(graph: Any, output: str) -> list[str | int]:
     for node in graph.node:
         if node.op_type == "ZipMap" and output in node.output:
-            labels = node.attribute[0]
-            return [label.decode() for label in labels.strings] or list(labels.ints)
+            return _values_of(node.attribute[0])
     return []
 
 
+def _scikit_learn_labels(graph: Any) -> tuple[str, ...] | None:
+    """Without a ZipMap, they are in the classifier's node or in the table of its answers."""
+    constants = {each.name: each for each in graph.initializer}
+    answers = {node.output[0] for node in graph.node if node.op_type == "ArgMax"}
+    for node in reversed(graph.node):
+        looks_up = node.op_type == "ArrayFeatureExtractor" and node.input[1] in answers
+        if looks_up and node.input[0] in constants:
+            return tuple(map(str, onnx.numpy_helper.to_array(constants[node.input[0]]).flat))
+        for labels in node.attribute:
+            if labels.name.startswith("classlabels_"):
+                return tuple(map(str, _values_of(labels)))
+    return None
+
+
+def _values_of(labels: Any) -> list[str | int]:
+    return [label.decode() for label in labels.strings] or list(labels.ints)
+
+
 def _declared_names(stored: Any) -> tuple[str, ...] | None:
-    """Class names in the metadata, as Ultralytics writes them: `names = {0: 'cat', ...}`."""
     text = next((entry.value for entry in stored.metadata_props if entry.key == "names"), "")
-    try:
-        names = ast.literal_eval(text)
-        return tuple(str(names[index]) for index in range(len(names)))
-    except (ValueError, SyntaxError, LookupError, TypeError):
-        return None
+    return names_in_literal(text) or _scikit_learn_labels(stored.graph)

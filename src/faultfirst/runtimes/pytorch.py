@@ -63,7 +63,8 @@ def inference(threads: int) -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
-        with torch.no_grad():
+        # On a GPU, convolutions would round to TF32's 10 bits, which would pass for compression.
+        with torch.no_grad(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             yield
     finally:
         torch.set_num_threads(before)

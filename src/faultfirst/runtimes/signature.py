@@ -81,6 +81,7 @@ class Signature:
             "input_shape": self.shape,
             "batch_size": self.data.shape[0] if self.data.shape else None,
             "input_range": self.data.value_range,
+            "takes_bytes": self.data.dtype == np.uint8,
         }
         return Model(**(declared | fields))
 

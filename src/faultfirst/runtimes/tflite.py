@@ -1,6 +1,5 @@
 """TFLite models, on LiteRT."""
 
-import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
@@ -11,6 +10,7 @@ import numpy as np
 
 from faultfirst.core.arrays import Array
 from faultfirst.core.errors import FaultfirstError, needs_extra
+from faultfirst.runtimes.embedded_names import names_in_appended_zip
 from faultfirst.runtimes.model import Batch, Model, reading
 from faultfirst.runtimes.scores import choose_output
 from faultfirst.runtimes.signature import Signature, Tensor
@@ -25,12 +25,13 @@ def load(path: str | Path, *, threads: int = 1, output: str | None = None) -> Mo
     path = Path(path)
     with reading(path, "a TFLite model"):
         session = _Session(path, threads, output)
-        class_names = _packed_labels(path, session.output)
+        class_names = names_in_appended_zip(path, (session.output.shape or ())[1:])
     kernels = "XNNPACK" if session.is_delegated() else "built-in kernels"
     model = session.signature.model(
         runtime=f"LiteRT {version('ai-edge-litert')} ({kernels})",
         forward=session.forward,
         class_names=class_names,
+        is_calibrated=session.is_calibrated(),
     )
     if model.batch_size == 1:
         return replace(model, forward=session.forward_each, batch_size=None, mixes_rows=False)
@@ -58,6 +59,12 @@ class _Session:
 
     def is_delegated(self) -> bool:
         return any(op["op_name"] == "DELEGATE" for op in self.interpreter._get_ops_details())
+
+    def is_calibrated(self) -> bool:
+        """Whether some op's result is quantized, and not just its weights."""
+        results = {index for op in self.interpreter._get_ops_details() for index in op["outputs"]}
+        tensors = self.interpreter.get_tensor_details()
+        return any(each["quantization"][0] for each in tensors if each["index"] in results)
 
     def forward(self, batch: Batch) -> Array:
         return self.output.decode(self._invoke(list(self.signature.feed(batch).values())))
@@ -109,18 +116,6 @@ def _allocate(interpreter: Interpreter, graph: Any, path: Path) -> None:
             "before it was compiled for an accelerator, or run it on the device and give its "
             "saved outputs."
         ) from error
-
-
-def _packed_labels(path: Path, scores: Tensor) -> tuple[str, ...] | None:
-    """A model with metadata is also a zip archive, which holds its labels a line each."""
-    if not zipfile.is_zipfile(path):
-        return None
-    with zipfile.ZipFile(path) as archive:
-        for name in archive.namelist():
-            lines = archive.read(name).decode("utf-8-sig", "replace").strip().splitlines()
-            if "label" in name.lower() and scores.shape and len(lines) in scores.shape[1:]:
-                return tuple(line.strip() for line in lines)
-    return None
 
 
 def _builtin_codes(graph: Any) -> list[int]:

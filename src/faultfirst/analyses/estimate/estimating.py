@@ -69,6 +69,7 @@ def estimate_pool(pool: Pool, sampling: Sampling, max_drop: float | None) -> Est
         class_verdict=next((word for word in _WORST_FIRST if word in verdicts), None),
         sampling=asdict(sampling),
         sheets=[],
+        models={outputs.name: outputs.record for outputs in pool.outputs},
         notes=pool.remarks.notes,
         warnings=pool.remarks.warnings,
     )

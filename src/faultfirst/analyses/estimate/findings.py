@@ -1,6 +1,6 @@
 """What an audit found, as Python objects and as JSON."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from faultfirst.analyses.estimate.audit import Interval, Verdict
@@ -32,6 +32,7 @@ class Estimate:
     sheets: list[str]  # the files in which `to_label` waits
     notes: list[str]
     warnings: list[str]
+    models: dict[str, Any] = field(default_factory=dict)  # each one's source, runtime and digest
 
     def as_json(self) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION, "confidence": 0.95, **asdict(self)}

@@ -5,6 +5,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from faultfirst.core.arrays import Floats, Ints
+from faultfirst.core.outputs import Outputs
 from faultfirst.encoders.geometry.space import Space
 from faultfirst.encoders.layout import blocks_of
 
@@ -17,6 +18,7 @@ _REFERENCE_NEIGHBOUR, _SHARE_OF_REFERENCE = 40, 0.25
 _ALWAYS_NEAR = 0.02
 # In fewer dimensions unrelated points come close by chance, so only equal ones are grouped.
 _LEAST_WIDTH = 32
+_LEAST_JUDGED_ALONE, _LEAST_SHARE_NEARER = 10, 0.4
 _HEAD_SHARE, _LEAST_HEAD = 0.2, 100
 
 
@@ -39,6 +41,35 @@ def duplicate_groups(embeddings: Floats) -> Ints:
     links = coo_array((np.ones(ends.shape[1], bool), (ends[0], ends[1])), shape=(count, count))
     group = connected_components(links, directed=False)[1]
     return np.unique(group, return_index=True)[1][group]
+
+
+def confirmed(groups: Ints, outputs: Outputs) -> Ints:
+    """Break up groups whose members a model scores as differently as it scores strangers.
+
+    Equal rows of a coarse embedding, such as a category or a missing value, are no duplicates.
+    """
+    own = np.arange(len(groups))
+    followers = np.flatnonzero(groups != own)
+    if not len(followers):
+        return groups
+    # A stranger is the next input with the same answer, in a shuffled order.
+    shuffled = np.random.default_rng(0).permutation(len(groups))
+    by_answer = shuffled[np.argsort(outputs.answers[shuffled], kind="stable")]
+    strangers = np.roll(by_answer, 1)[np.argsort(by_answer)]
+
+    def distances(rows: Ints, others: Ints) -> Floats:
+        first, second = (np.log(outputs.take(x).probabilities + 1e-6) for x in (rows, others))
+        return np.linalg.norm(first - second, axis=1)
+
+    leaders = groups[followers]
+    is_nearer = distances(followers, leaders) <= distances(followers, strangers[followers]) / 2
+    # Small groups give too little evidence one by one, so they are judged together.
+    sizes = np.bincount(leaders)[leaders]
+    jury = np.where(sizes >= _LEAST_JUDGED_ALONE, leaders + 1, 0)
+    is_real = np.bincount(jury, is_nearer)[jury] >= _LEAST_SHARE_NEARER * np.bincount(jury)[jury]
+    result = groups.copy()
+    result[followers[~is_real]] = followers[~is_real]
+    return result
 
 
 def demote_repeats(order: Ints, groups: Ints) -> Ints:

@@ -15,6 +15,8 @@ from faultfirst.files.numpy_files import ArrayOnDisk
 
 _CHANNEL_COUNTS = (1, 3, 4)
 _SMALLEST_GREY_SIDE = 4
+_THINNEST_PICTURE = 24
+_MOST_DEVIATIONS = 4  # Standardised pixels stay within this.
 _VALUES_A_SCAN = 2**23
 
 
@@ -26,8 +28,20 @@ class ArrayInputs(Inputs):
         self.item_shape, self.dtype = values.shape[1:], values.dtype
         self.kind = "images" if _is_image(self.item_shape) else "numbers"
 
-    def values_an_item(self, side: int | None) -> int:
-        return math.prod(self.item_shape)
+    def values_in(self, rows: Ints, side: int | None) -> Ints:
+        return np.full(len(rows), math.prod(self.item_shape))
+
+    @property
+    def are_pictures(self) -> bool:
+        """One channel is measurements if it is a thin strip, or has values that no pixel has."""
+        if self.kind != "images":
+            return False
+        height, width, channels = channels_last(np.empty((0, *self.item_shape))).shape[1:]
+        if channels > 1 or self.dtype == np.uint8:
+            return True
+        if min(height, width) < min(_THINNEST_PICTURE, max(height, width) / 2):
+            return False
+        return self.stored_range is not None or max(map(abs, self.extremes)) < _MOST_DEVIATIONS
 
     def load(self, rows: Ints, side: int | None) -> Loaded:
         items = self._values[rows]
@@ -68,7 +82,7 @@ class ArrayInputs(Inputs):
         return list(over_white(pixels, (0, 255)))
 
     def _scan(self) -> Iterator[Array]:
-        step = max(1, _VALUES_A_SCAN // self.values_an_item(None))
+        step = max(1, _VALUES_A_SCAN // math.prod(self.item_shape))
         for start in range(0, len(self), step):
             rows = np.arange(start, min(start + step, len(self)))
             yield np.asarray(self.load(rows, None).items)

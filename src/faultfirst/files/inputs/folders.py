@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from faultfirst.core.arrays import Images, Ints
+from faultfirst.core.arrays import Bools, Images, Ints
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.ids import Ids
 from faultfirst.core.inputs import Inputs, Loaded, Range, digest
@@ -46,20 +46,24 @@ class ImageFolder(Inputs):
         self._digest_by_stamp = cache.shelf({"kind": "digests"})
         self._thumbnails = cache.shelf({"kind": "thumbnails", "side": THUMBNAIL_SIDE})
         self._known_digests: dict[int, bytes] = {}
+        self._known_sizes = np.full((len(self._files), 2), -1)
 
     @property
     def stored_range(self) -> Range:
         return 0, 255
 
-    def values_an_item(self, side: int | None) -> int:
-        return 2 * 3 * side**2 if side else 3 * 1024**2
+    def values_in(self, rows: Ints, side: int | None) -> Ints:
+        return np.full(len(rows), 2 * 3 * side**2) if side else 3 * self._sizes(rows).prod(axis=1)
+
+    def would_shrink(self, rows: Ints, side: int) -> Bools:
+        return self._sizes(rows).min(axis=1) >= 2 * side
 
     def load(self, rows: Ints, side: int | None) -> Loaded:
         decoded = dict(zip(rows.tolist(), self._decode_all(rows, side), strict=True))
         failures = {row: reason for row, reason in decoded.items() if isinstance(reason, str)}
         read = {row: result for row, result in decoded.items() if not isinstance(result, str)}
         # A large photo is costly to decode, so its thumbnail is kept while it is at hand.
-        large = [row for row, (_, is_reduced) in read.items() if is_reduced]
+        large = [row for row, (_, is_large) in read.items() if is_large]
         if large and self._thumbnails.is_enabled:
             thumbnails = [thumbnail(read[row][0]) for row in large]
             self._thumbnails.put(self.digests(np.array(large)), thumbnails)
@@ -83,6 +87,11 @@ class ImageFolder(Inputs):
                 learnt[stamp] = self._known_digests[row]
         self._digest_by_stamp.put(list(learnt), list(learnt.values()))
         return [self._known_digests[row] for row in rows.tolist()]
+
+    def _sizes(self, rows: Ints) -> Ints:
+        for row in rows[self._known_sizes[rows, 0] < 0].tolist():
+            self._known_sizes[row] = images.size_of(self._path(row))
+        return self._known_sizes[rows]
 
     def _path(self, row: int) -> Path:
         return self._folder / self._files[row]
@@ -112,8 +121,8 @@ class Thumbnails(Inputs):
     def stored_range(self) -> Range:
         return self._folder.stored_range
 
-    def values_an_item(self, side: int | None) -> int:
-        return self._folder.values_an_item(side)
+    def values_in(self, rows: Ints, side: int | None) -> Ints:
+        return self._folder.values_in(rows, side)
 
     def load(self, rows: Ints, side: int | None) -> Loaded:
         kept = dict(zip(rows.tolist(), self._folder.kept_thumbnails(rows), strict=True))

@@ -11,6 +11,8 @@ from faultfirst.core.arrays import Array, Images
 from faultfirst.core.errors import needs_extra
 from faultfirst.files.limits import MAX_PIXELS
 
+# A photo that may shrink keeps at least this side, so that most work shares one decoding.
+DECODED_SIDE = 256
 HEIF_SUFFIXES = (".heic", ".heif", ".hif")
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".gif", ".webp", ".tif", ".tiff"),
@@ -27,7 +29,7 @@ class UnreadableImageError(Exception):
 
 
 def decode(path: Path | io.BytesIO, side: int | None) -> tuple[Images, bool]:
-    """Upright pixels, height × width × 1 or 3, and whether they are a reduced copy."""
+    """Upright pixels, height × width × 1 or 3, and whether the photo is a large one."""
     try:
         with Image.open(path, formats=_known_formats()) as image:
             full_size = image.size
@@ -36,10 +38,8 @@ def decode(path: Path | io.BytesIO, side: int | None) -> tuple[Images, bool]:
             if side:
                 image.draft(None, (side, side))  # JPEG and HEIC skip the detail while decoding.
             ImageOps.exif_transpose(image, in_place=True)
-            plain = _grey_or_rgb(image)
-            if side and (factor := min(plain.size) // side) > 1:
-                plain = plain.reduce(factor)
-            return from_pillow(plain), max(plain.size) < max(full_size)
+            plain = reduced(_grey_or_rgb(image), side)
+            return from_pillow(plain), min(full_size) >= 2 * DECODED_SIDE
     except UnreadableImageError:
         raise
     except Image.DecompressionBombError as error:
@@ -49,6 +49,20 @@ def decode(path: Path | io.BytesIO, side: int | None) -> tuple[Images, bool]:
     except Exception as error:  # Decoders raise nearly every kind on damaged data.
         reason = getattr(error, "strerror", None) or " ".join(str(error).split())
         raise UnreadableImageError(reason or type(error).__name__) from error
+
+
+def reduced(image: Image.Image, side: int | None) -> Image.Image:
+    factor = min(image.size) // side if side else 1
+    return image.reduce(factor) if factor > 1 else image
+
+
+def size_of(path: Path) -> tuple[int, int]:
+    """From the header alone. Zeros for a bad file; decoding it will report why."""
+    try:
+        with Image.open(path, formats=_known_formats()) as image:
+            return image.size
+    except Exception:
+        return 0, 0
 
 
 def enable_heif(example: str) -> None:

@@ -46,6 +46,11 @@ def read_ballots(sources: Any, *, seen_in_training: bool = False) -> list[Ballot
     ]
 
 
+def files_among(sources: Any) -> list[Any]:
+    is_several = isinstance(sources, list | tuple) and all(map(_is_whole_source, sources))
+    return list(filter(is_path, sources if is_several else [sources]))
+
+
 def rows_voted_on(ballot: Ballot, ids: Ids, *, allow_unknown: bool = False) -> Ints:
     """The input's row for each vote."""
     if ballot.is_positional:

@@ -19,6 +19,10 @@ RANKING_FILE = "ranking.csv"
 RECORD_FILE = "run.json"
 PAGE_FILE = "report.html"
 RECORD_VERSION = 1
+RANKING_COLUMNS = (
+    *("rank", "id", "score", "predicted", "predicted_name", "original", "original_name"),
+    *("suggested", "suggested_name", "chance", "duplicate_of"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +88,7 @@ def read_ranking(source: PathLike) -> StoredRanking:
         raise FaultfirstError(f"{path} has no rows. Give the ranking.csv that rank wrote.")
     order = np.argsort(ranks, kind="stable")
     ids = Ids.named(names, str(path), numbers).subset(order)
-    return StoredRanking(str(path), ids, [answers[row] for row in order], _record_beside(path))
+    return StoredRanking(str(path), ids, [answers[row] for row in order], record_beside(path))
 
 
 def _rank(cell: str, where: str) -> float:
@@ -94,7 +98,7 @@ def _rank(cell: str, where: str) -> float:
         raise FaultfirstError(f"{where}: the rank {quoted(cell)} is not a number.") from error
 
 
-def _record_beside(ranking: Path) -> dict[str, Any]:
+def record_beside(ranking: Path) -> dict[str, Any]:
     path = ranking.with_name(RECORD_FILE)
     record = read_json(path) if path.is_file() else None
     if not isinstance(record, dict) or record.get("command") != "rank":

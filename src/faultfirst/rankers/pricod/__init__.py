@@ -9,6 +9,7 @@ import numpy as np
 from faultfirst.core import uncertainty
 from faultfirst.core.arrays import Floats, Ints
 from faultfirst.core.errors import FaultfirstError, suggestion
+from faultfirst.core.uncertainty import doubt
 from faultfirst.rankers.evidence import Evidence
 from faultfirst.rankers.pricod.deviation import deviation_features
 from faultfirst.rankers.pricod.fusion import check_fusion, fuse
@@ -80,7 +81,7 @@ def _obstacle_to_learning(evidence: Evidence, min_leaf: int) -> str | None:
 def _fall_back(evidence: Evidence, obstacle: str) -> Floats:
     evidence.notes.append(f"PriCod {obstacle}, so this is DeepGini's order.")
     evidence.seconds.setdefault("training", 0.0)
-    return uncertainty.gini(evidence.compressed[evidence.ranked])
+    return doubt(evidence.pool.candidate, evidence.ranked, uncertainty.gini)
 
 
 def _feature_blocks(

@@ -6,7 +6,7 @@ probabilities. docs/ranker.md describes it.
 """
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -14,11 +14,13 @@ from threadpoolctl import threadpool_limits
 
 from faultfirst.core.arrays import Floats, Ints
 from faultfirst.core.errors import FaultfirstError, suggestion
+from faultfirst.core.uncertainty import log_odds_against
 from faultfirst.rankers.evidence import Evidence
 from faultfirst.rankers.second_opinion import constants
-from faultfirst.rankers.second_opinion.pooling import log_odds_against, pooled
+from faultfirst.rankers.second_opinion.pooling import pooled
 from faultfirst.rankers.second_opinion.terms import Terms
 from faultfirst.rankers.second_opinion.weights import choose_weights
+from faultfirst.rankers.tempering import tempered
 
 TARGETS = ("faults", "regressions")
 
@@ -40,6 +42,7 @@ def score(evidence: Evidence, *, target: str = "faults") -> Floats:
 def assess(evidence: Evidence, *, target: str = "faults") -> Assessment:
     """`regressions` are the faults that compression caused: the original model is right."""
     _check_target(evidence, target)
+    evidence = replace(evidence, pool=tempered(evidence.pool))
     ranked = evidence.ranked
     if not len(ranked):
         return Assessment(np.empty(0), np.empty(0), False, np.empty(0, int))

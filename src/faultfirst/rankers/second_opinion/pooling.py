@@ -49,14 +49,5 @@ def pooled(terms: Floats, weights: Floats) -> Floats:
     return np.tensordot(weights, terms, axes=1)
 
 
-def log_odds_against(logits: Floats, classes: Ints) -> Floats:
-    """The log-odds that a row is not of its class. Unlike a chance, it never saturates."""
-    rows = np.arange(len(logits))
-    others = logits.copy()
-    others[rows, classes] = -np.inf
-    top = others.max(axis=1)
-    return np.log(np.exp(others - top[:, None]).sum(axis=1)) + top - logits[rows, classes]
-
-
 def one_hot(labels: Ints, classes: int) -> Floats:
     return (labels[:, None] == np.arange(classes)).astype(np.float64)

@@ -8,8 +8,9 @@ from scipy.special import softmax
 
 from faultfirst.core.arrays import Floats, Ints
 from faultfirst.core.task import ONE_CLASS
+from faultfirst.core.uncertainty import log_odds_against
 from faultfirst.rankers.second_opinion import constants
-from faultfirst.rankers.second_opinion.pooling import fit_weights, log_odds_against, one_hot, pooled
+from faultfirst.rankers.second_opinion.pooling import fit_weights, one_hot, pooled
 from faultfirst.rankers.second_opinion.terms import Term, Terms, some_of
 
 # A negative weight on a cross-fitted term could undo the cross-fitting, and read a row's own label.

@@ -1,5 +1,6 @@
 """The files of `faultfirst coverage`."""
 
+import re
 import shlex
 from collections.abc import Callable
 from dataclasses import asdict
@@ -13,12 +14,16 @@ from faultfirst.analyses.coverage.analysis import FEW_DIMENSIONS, Analysis
 from faultfirst.analyses.coverage.holes import Contents
 from faultfirst.core.arrays import Ints
 from faultfirst.core.pool import Pool
-from faultfirst.files.results.destinations import check_destination, check_holds_no_labels
-from faultfirst.files.storage import write_json, write_text
+from faultfirst.files.results.destinations import check_destination, check_holds_no_additions
+from faultfirst.files.storage import atomic_files, write_json, write_text
 from faultfirst.files.tables.writing import write_csv
 
 FORMAT_VERSION = 1
 _MOST_IDS_INSIDE = 20
+_OUR_COLUMNS = re.compile(
+    r"class|alpha|birth|death|(hole_)?(persistence|significant)|cycle|large|p_value|centre|radius"
+    r"|error_bound|kind|(pool_)?inside|opened|x\d+|id|predicted|confidence|fills"
+)
 _ID_LISTS = ("cycle", "inside", "pool_inside")
 
 Columns = dict[str, Any]
@@ -82,7 +87,7 @@ def chosen_columns(analysis: Analysis, tested: Pool, pool: Pool | None) -> Colum
 def check_results_folder(folder: Path, being_read: list[Path]) -> None:
     for path in (folder / "proposals.csv", folder / "chosen.csv", folder / "holes.csv"):
         check_destination(path, being_read)
-        check_holds_no_labels(path)
+        check_holds_no_additions(path, _OUR_COLUMNS.fullmatch)
 
 
 def write_folder(folder: Path, analysis: Analysis, tested: Pool, pool: Pool | None) -> None:
@@ -92,11 +97,12 @@ def write_folder(folder: Path, analysis: Analysis, tested: Pool, pool: Pool | No
     holes = hole_columns(analysis, tested, pool)
     holes |= {name: list(map(_joined, holes[name])) for name in _ID_LISTS}
     holes["centre"] = list(map(_bracketed, holes["centre"]))
-    write_csv(folder / "holes.csv", holes)
-    write_csv(folder / "proposals.csv", proposal_columns(analysis, tested))
-    write_csv(folder / "chosen.csv", chosen_columns(analysis, tested, pool))
-    write_json(folder / "coverage.json", _record(analysis, tested, pool))
-    write_text(folder / "report.html", page)
+    with atomic_files(folder) as staging:
+        write_csv(staging / "holes.csv", holes)
+        write_csv(staging / "proposals.csv", proposal_columns(analysis, tested))
+        write_csv(staging / "chosen.csv", chosen_columns(analysis, tested, pool))
+        write_json(staging / "coverage.json", _record(analysis, tested, pool))
+        write_text(staging / "report.html", page)
 
 
 def _record(analysis: Analysis, tested: Pool, pool: Pool | None) -> dict[str, Any]:

@@ -1,21 +1,17 @@
 """Before a model runs: say how images reach it, and whether its input can hold their values."""
 
-import math
-
 import numpy as np
 
 from faultfirst.core.inputs import Range
 from faultfirst.core.remarks import Remarks
 from faultfirst.files.inputs.arrays import ArrayInputs, channels_last
 from faultfirst.runtimes.feeding.classifier import Classifier
+from faultfirst.runtimes.feeding.quantized_input import USUAL_RANGES, is_near, nearest_usual
 
-_USUAL_RANGES = {
-    "0-1": (0, 1),
-    "0-255": (0, 255),
-    "-1..1": (-1, 1),
-    "-128..127": (-128, 127),
-    "imagenet": (-2.1, 2.6),
-}
+CALIBRATION = (
+    "Its calibration set may have been unlike these inputs, or preprocessed otherwise. Quantize it "
+    "again with inputs like these."
+)
 
 
 def check_feed(classifier: Classifier, remarks: Remarks) -> None:
@@ -30,7 +26,11 @@ def check_feed(classifier: Classifier, remarks: Remarks) -> None:
 
 def _remark_on_range(classifier: Classifier, remarks: Remarks) -> None:
     source, stored = classifier.inputs.source, classifier.inputs.stored_range
-    if classifier.settings.pixels is None:
+    if classifier.settings.pixels and classifier.settings.pixels == classifier.model.input_range:
+        remarks.note(
+            f"The quantized input of {classifier.model.source} gets the pixels' own bytes."
+        )
+    elif classifier.settings.pixels is None:
         low, high = _given_range(classifier)
         remarks.note(
             f"No --pixels was given, so values are passed as stored ({low:g} to {high:g})."
@@ -66,10 +66,12 @@ def _check_quantized_range(classifier: Classifier, held: Range, remarks: Remarks
     lowest, highest = ((given[0] - mean) / std).min(), ((given[1] - mean) / std).max()
     overlap = min(high, highest) - max(low, lowest)
     if overlap < 0.6 * (highest - lowest) or overlap < 0.1 * (high - low):
-        nearest = min(_USUAL_RANGES, key=lambda name: math.dist(_USUAL_RANGES[name], held))
+        nearest = nearest_usual(held)
+        is_given = is_near(USUAL_RANGES[nearest], (lowest, highest))
+        otherwise = "" if is_given else f"Try --pixels {nearest}. Or the preprocessing is right. "
         remarks.warn(
             f"The quantized input of {classifier.model.source} spans {low:.3g} to {high:.3g}, but "
-            f"it is given values from {lowest:.3g} to {highest:.3g}. Try --pixels {nearest}."
+            f"it is given values from {lowest:.3g} to {highest:.3g}. {otherwise}{CALIBRATION}"
         )
 
 

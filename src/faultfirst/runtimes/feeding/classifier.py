@@ -16,6 +16,7 @@ from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.inputs import Inputs, Items, Range
 from faultfirst.core.outputs import Outputs
 from faultfirst.files.inputs.arrays import ArrayInputs
+from faultfirst.files.inputs.texts import Texts
 from faultfirst.files.limits import check_classes
 from faultfirst.files.reading import is_path
 from faultfirst.files.streaming import Computation
@@ -27,6 +28,7 @@ from faultfirst.runtimes.feeding.pixels import (
     standardised,
 )
 from faultfirst.runtimes.feeding.preprocessing import Preprocessing, with_declared
+from faultfirst.runtimes.feeding.quantized_input import range_for_bytes
 from faultfirst.runtimes.feeding.tokens import load_tokenizer, tokenizer_file
 from faultfirst.runtimes.loading import load_model
 from faultfirst.runtimes.model import Model
@@ -42,12 +44,19 @@ class Classifier:
     @classmethod
     def load(cls, source: Any, settings: dict[str, Any], inputs: Inputs, threads: int) -> Self:
         model = load_model(source, threads=threads, output=settings.get("output"))
-        return cls(
+        # Values in no pixel range have been through the model's own steps already.
+        declared = model.preprocessing if model.preprocessing and inputs.stored_range else None
+        classifier = cls(
             model=model,
             digest=files_digest(Path(source)) if is_path(source) else None,
-            settings=with_declared(settings, model.preprocessing),
+            settings=with_declared({"tokenizer": model.tokenizer} | settings, declared),
             inputs=inputs,
         )
+        if classifier.takes_pixels and (
+            pixels := range_for_bytes(model, classifier.settings, inputs)
+        ):
+            return classifier.with_settings(pixels=pixels)
+        return classifier
 
     def with_settings(self, **changes: Any) -> Self:
         return replace(self, settings=replace(self.settings, **changes))
@@ -61,7 +70,9 @@ class Classifier:
             return outputs
 
         side = self.preparer.side_needed if self.preparer else 1
-        return Computation(name=name, compute=compute, recipe=self._recipe(), side=side)
+        return Computation(
+            name=name, compute=compute, recipe=self._recipe(), side=side, needs_whole_photos=True
+        )
 
     def outputs(self, raw: Floats) -> Outputs:
         model = self.model
@@ -161,6 +172,8 @@ class Classifier:
             )
         length = model.input_shape[-1] if model.input_shape else None
         tokenizer = load_tokenizer(settings.tokenizer, length=length, padding=settings.padding)
+        if isinstance(self.inputs, Texts):
+            tokenizer.warn_of_unknown_words(self.inputs.texts, self.inputs.source)
         if model.runtime == "Python function":
             return partial(tokenizer.run, lambda batch: model.run(batch["input_ids"]))
         return partial(tokenizer.run, model.run)
