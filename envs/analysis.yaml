@@ -11,6 +11,7 @@ dependencies:
   - tqdm=4.70.1
   - pip
   - pip:
+      - chardet==7.8.0
       - gudhi==3.13.0
       - lightgbm==4.7.0
       - matplotlib==3.11.2

@@ -11,6 +11,7 @@ dependencies:
   - pip
   - pip:
       - ai-edge-litert==2.4.1
+      - chardet==7.8.0
       - coremltools==9.0
       - keras==3.16.0
       - onnx==1.24.0

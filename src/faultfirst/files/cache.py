@@ -13,10 +13,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from faultfirst import __version__
 from faultfirst.files.reading import PathLike
 
-_FORMAT_VERSION = 1
+# Part of every shelf's name, and not tied to the package's version: an upgrade keeps the
+# cache. A change in how one kind of result is computed belongs in its recipe.
+_FORMAT = (1, "0.1.0")
 _KEYS_A_QUERY = 500
 _WAIT_SECONDS = 60
 
@@ -100,7 +101,7 @@ class Cache:
         """`recipe` holds all that a result depends on, besides the input. None keeps nothing."""
         if self.folder is None or recipe is None:
             return Shelf(None)
-        text = json.dumps([_FORMAT_VERSION, __version__, recipe], sort_keys=True)
+        text = json.dumps([*_FORMAT, recipe], sort_keys=True)
         name = f"{recipe['kind']}-{hashlib.sha256(text.encode()).hexdigest()[:24]}.sqlite"
         return Shelf(self.folder / name)
 

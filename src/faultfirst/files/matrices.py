@@ -12,8 +12,8 @@ from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.ids import Ids
 from faultfirst.files.numpy_files import NumpyFile, is_numpy_file
 from faultfirst.files.reading import is_path
-from faultfirst.files.tables.numbers import NumberColumn, read_number_table
-from faultfirst.files.tables.reading import ID_COLUMNS, column_key
+from faultfirst.files.tables.numbers import NumberColumn, read_number_table, table_of_frame
+from faultfirst.files.tables.reading import column_key
 
 ColumnChoice = Callable[[list[NumberColumn]], list[NumberColumn]]
 
@@ -58,18 +58,17 @@ def read_matrix(source: Any, what: str = "points") -> Matrix:
 
 
 def read_unchecked(source: Any, what: str, keys: Sequence[str], choose: ColumnChoice) -> Matrix:
-    if not is_path(source):
-        name = f"the array of {what}"
-        if hasattr(source, "columns"):
-            return _from_frame(source, name, choose)
+    name = f"the array of {what}"
+    if not is_path(source) and not hasattr(source, "columns"):
         return Matrix(_as_rows(as_array(source, name), name), name)
-    if is_numpy_file(source):
+    if is_path(source) and is_numpy_file(source):
         file = NumpyFile(source)
         return _from_numpy_file(file, file.main_key(keys))
-    table = read_number_table(Path(source))
+    table = read_number_table(Path(source)) if is_path(source) else table_of_frame(source, name)
     columns = choose(table.columns)
-    values = table.stack(columns)
-    return Matrix(values, table.source, table.ids, _names(columns), table.row_numbers)
+    names = tuple(column.name for column in columns)
+    values = _as_rows(table.stack(columns), table.source)
+    return Matrix(values, table.source, table.ids, names if all(names) else None, table.row_numbers)
 
 
 def without_labels(columns: list[NumberColumn]) -> list[NumberColumn]:
@@ -97,23 +96,6 @@ def _from_numpy_file(file: NumpyFile, key: str | None) -> Matrix:
     names = file.strings("classes")
     columns = tuple(names) if names and len(names) == max(values.shape[1], 2) else None
     return Matrix(values, str(file.path), ids_in(file, len(values)), columns)
-
-
-def _from_frame(frame: Any, name: str, choose: ColumnChoice) -> Matrix:
-    id_keys = [key for key in frame.columns if column_key(str(key)) in ID_COLUMNS]
-    id_keys.sort(key=lambda key: ID_COLUMNS.index(column_key(str(key))))
-    index = frame[id_keys[0]] if id_keys else frame.index
-    is_plain = not id_keys and list(index) == list(range(len(frame)))
-    ids = None if is_plain else Ids.named([str(value) for value in index], name)
-    numbers = frame.drop(columns=id_keys).select_dtypes("number")
-    columns = choose([NumberColumn(str(key), [numbers[key].to_numpy(float)]) for key in numbers])
-    values = _as_rows(np.array([column.values for column in columns]).T, name)
-    return Matrix(values, name, ids, _names(columns))
-
-
-def _names(columns: Sequence[NumberColumn]) -> tuple[str, ...] | None:
-    names = tuple(column.name for column in columns)
-    return names if all(names) else None
 
 
 def _as_rows(array: Array, source: str) -> Floats:

@@ -5,14 +5,15 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from faultfirst.core.arrays import Array, Ints
 from faultfirst.core.errors import FaultfirstError, suggestion
@@ -26,39 +27,18 @@ _UNPACKED_IN_MEMORY = 2**27
 _DAMAGE = (ValueError, OSError, EOFError, SyntaxError, TokenError, zipfile.BadZipFile, zlib.error)
 
 
-@dataclass(frozen=True)
-class _Header:
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
-    is_fortran: bool
-    offset: int
-
-    @property
-    def bytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
-
-
 class ArrayOnDisk:
     """Rows on demand. Each read maps the file anew, so that pages once read do not pile up."""
 
-    def __init__(self, file: Path | IO[bytes], header: _Header) -> None:
-        self._file, self._header = file, header
-        self.shape, self.dtype = header.shape, header.dtype
+    def __init__(self, mapping: Callable[[], Array]) -> None:
+        self._mapping, mapped = mapping, mapping()
+        self.shape, self.dtype = mapped.shape, mapped.dtype
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def __getitem__(self, rows: Ints | slice) -> Array:
-        header = self._header
-        mapped = np.memmap(
-            self._file,
-            dtype=header.dtype,
-            mode="r",
-            offset=header.offset,
-            shape=header.shape,
-            order="F" if header.is_fortran else "C",
-        )
-        return np.array(mapped[rows])
+        return np.array(self._mapping()[rows])
 
 
 class NumpyFile:
@@ -69,12 +49,12 @@ class NumpyFile:
         start = first_bytes(self.path)
         if not start.startswith((b"\x93NUMPY", b"PK")):
             raise FaultfirstError(f"{self.path} is not a NumPy file. Save it with numpy.save.")
-        self.keys: list[str] = []
-        if start.startswith(b"PK"):
-            with self._blaming_damage(), zipfile.ZipFile(self.path) as archive:
-                self.keys = [name[:-4] for name in archive.namelist() if name.endswith(".npy")]
-            if not self.keys:
-                raise FaultfirstError(f"{self.path} holds no array. Save it with numpy.savez.")
+        with self._blaming_damage():
+            self._archive = zipfile.ZipFile(self.path) if start.startswith(b"PK") else None
+        names = self._archive.namelist() if self._archive else []
+        self.keys = [name.removesuffix(".npy") for name in names if name.endswith(".npy")]
+        if self._archive and not self.keys:
+            raise FaultfirstError(f"{self.path} holds no array. Save it with numpy.savez.")
 
     def main_key(self, usual: Sequence[str]) -> str | None:
         """The array to read: the chosen one, one with a usual name, or the only one."""
@@ -98,41 +78,38 @@ class NumpyFile:
         return as_strings(self.load(key).ravel()) if key in self.keys else None
 
     def load(self, key: str | None) -> Array:
-        with self._opened(key) as (file, header):
-            check_bytes(header.bytes, MAX_LOADED_BYTES, str(self.path), "Split it into parts.")
-            file.seek(0)
-            return np.lib.format.read_array(file, allow_pickle=False)
+        with self._opened(key) as (file, size, _):
+            check_bytes(size, MAX_LOADED_BYTES, str(self.path), "Split it into parts.")
+            return npy.read_array(file, allow_pickle=False)
 
     def stream(self, key: str | None) -> Array | ArrayOnDisk:
-        with self._opened(key) as (file, header):
-            if key is None and header.shape and header.bytes:
-                if self.path.stat().st_size < header.offset + header.bytes:
-                    raise EOFError("it is shorter than its header says")
-                return ArrayOnDisk(self.path, header)
-            if header.bytes > _UNPACKED_IN_MEMORY:
-                remedy = "Save the inputs as an .npy file, which has no limit."
-                check_bytes(header.bytes, MAX_UNPACKED_BYTES, str(self.path), remedy)
-                return ArrayOnDisk(_unpacked(file, header), header)
-        return self.load(key)
+        with self._opened(key) as (file, size, layout):
+            if key is None and size and layout["shape"]:
+                return ArrayOnDisk(partial(np.memmap, self.path, mode="r", **layout))
+            if size <= _UNPACKED_IN_MEMORY:
+                return npy.read_array(file, allow_pickle=False)
+            remedy = "Save the inputs as an .npy file, which has no limit."
+            check_bytes(size, MAX_UNPACKED_BYTES, str(self.path), remedy)
+            copy = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the array)
+            shutil.copyfileobj(file, copy)
+            return ArrayOnDisk(partial(np.memmap, copy, mode="r", **layout))
 
     @contextmanager
-    def _opened(self, key: str | None) -> Iterator[tuple[IO[bytes], _Header]]:
-        with self._blaming_damage():
-            if key is None:
-                with self.path.open("rb") as file:
-                    yield file, self._read_header(file)
-            else:
-                with zipfile.ZipFile(self.path) as archive, archive.open(f"{key}.npy") as member:
-                    yield member, self._read_header(member)
-
-    def _read_header(self, file: IO[bytes]) -> _Header:
-        if np.lib.format.read_magic(file) == (1, 0):
-            shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(file)
-        else:
-            shape, is_fortran, dtype = np.lib.format.read_array_header_2_0(file)
-        if dtype.hasobject:
-            raise pickle_refused(f"{self.path} holds Python objects, so it")
-        return _Header(shape, dtype, is_fortran, file.tell())
+    def _opened(self, key: str | None) -> Iterator[tuple[IO[bytes], int, dict[str, Any]]]:
+        """An array's file, with the size and layout that its header states."""
+        with (
+            self._blaming_damage(),
+            self._archive.open(f"{key}.npy") if self._archive else self.path.open("rb") as file,
+        ):
+            is_old = npy.read_magic(file) == (1, 0)
+            read_header = npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0
+            shape, is_fortran, dtype = read_header(file)
+            if dtype.hasobject:
+                raise pickle_refused(f"{self.path} holds Python objects, so it")
+            layout = {"shape": shape, "dtype": dtype, "order": "CF"[is_fortran]}
+            layout["offset"] = file.tell()
+            file.seek(0)
+            yield file, math.prod(shape) * dtype.itemsize, layout
 
     @contextmanager
     def _blaming_damage(self) -> Iterator[None]:
@@ -162,13 +139,3 @@ def as_strings(values: Array) -> list[str]:
         value.decode(errors="replace") if isinstance(value, bytes) else str(value)
         for value in values.tolist()
     ]
-
-
-def _unpacked(member: IO[bytes], header: _Header) -> IO[bytes]:
-    member.seek(0)
-    copy = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the array that reads it)
-    shutil.copyfileobj(member, copy)
-    copy.flush()
-    if copy.tell() < header.offset + header.bytes:
-        raise EOFError("it is shorter than its header says")
-    return copy

@@ -1,8 +1,8 @@
-"""Tell what a user's file is from its first bytes, before anything parses it."""
+"""Open a user's file as text or JSON, once it is known to be there and to be no pickle."""
 
-import codecs
 import json
 import os
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -17,10 +17,8 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib")
 _PICKLE_STARTS = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".parquet", ".feather")
-_MARKED_ENCODINGS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-)
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")
 
 
 def is_path(source: object) -> bool:
@@ -56,26 +54,23 @@ def pickle_refused(source: str) -> FaultfirstError:
 
 def text_encoding(path: Path) -> str:
     """The encoding of a text file, as Excel, Notepad or a script saved it."""
-    start = first_bytes(path)
+    import chardet
+
+    first_bytes(path)
     check_bytes(path.stat().st_size, MAX_LOADED_BYTES, str(path), "Split it into parts.")
     if path.suffix.lower() in _WORKBOOK_SUFFIXES:
         raise FaultfirstError(f"{path} is a {path.suffix} file. Save it as CSV, in UTF-8.")
-    for marks, encoding in _MARKED_ENCODINGS:
-        if start.startswith(marks):
-            return encoding
-    for zeros, others, encoding in ((1, 0, "utf-16-le"), (0, 1, "utf-16-be")):
-        if start[zeros::2].count(0) > len(start) / 4 and not start[others::2].count(0):
-            return encoding
-    if _is_utf8(path):
-        return "utf-8-sig"
-    if 0 in start:
+    content = path.read_bytes()
+    found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))
+    if found["encoding"] is None and 0 in content.rstrip(b"\0"):
         raise FaultfirstError(f"{path} is not a text file. Give a CSV file, or an .npy array.")
-    warnings.warn(
-        f"{path} is not in UTF-8 and was read as Windows-1252. If its accents or letters come "
-        "out wrong, save it as UTF-8.",
-        stacklevel=2,
-    )
-    return "cp1252"
+    if found["encoding"] == "Windows-1252":
+        warnings.warn(
+            f"{path} is not in UTF-8 and was read as Windows-1252. If its accents or letters come "
+            "out wrong, save it as UTF-8.",
+            stacklevel=2,
+        )
+    return found["encoding"] or "utf-8"  # ASCII with a control character gets no name.
 
 
 def read_text(path: Path) -> str:
@@ -87,8 +82,8 @@ def read_json(path: Path) -> Any:
     text = read_text(path)
     decoder, documents, position = json.JSONDecoder(), [], 0
     try:
-        while (position := _skip_space(text, position)) < len(text):
-            document, position = decoder.raw_decode(text, position)
+        while start := _NOT_SPACE.search(text, position):
+            document, position = decoder.raw_decode(text, start.start())
             documents.append(document)
     except json.JSONDecodeError as error:
         raise FaultfirstError(
@@ -97,21 +92,3 @@ def read_json(path: Path) -> Any:
     except RecursionError as error:
         raise FaultfirstError(f"{path} is nested too deeply. Export it again.") from error
     return documents[0] if len(documents) == 1 else documents
-
-
-def _skip_space(text: str, position: int) -> int:
-    while position < len(text) and (text[position].isspace() or text[position] == "\ufeff"):
-        position += 1
-    return position
-
-
-def _is_utf8(path: Path) -> bool:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    try:
-        with path.open("rb") as file:
-            while block := file.read(2**20):
-                decoder.decode(block)
-        decoder.decode(b"", final=True)
-    except UnicodeDecodeError:
-        return False
-    return True

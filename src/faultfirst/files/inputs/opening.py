@@ -15,8 +15,9 @@ from faultfirst.files.matrices import as_array, ids_in, read_matrix
 from faultfirst.files.numpy_files import NumpyFile, as_strings, is_numpy_file
 from faultfirst.files.reading import JSON_SUFFIXES, PathLike, is_path
 from faultfirst.files.tables.reading import (
-    DelimitedFile,
     column_key,
+    find_table,
+    grids_of,
     has_any,
     open_table,
     table_of_records,
@@ -48,7 +49,7 @@ def _from_table(path: Path, text_columns: Sequence[str], *, is_named: bool) -> I
     if is_named or path.suffix.lower() in JSON_SUFFIXES:
         table = open_table(path, is_header, f"the column '{text_columns[0]}'")
         return texts_in_table(table, text_columns)
-    if found := DelimitedFile(path).with_header(is_header):
+    if found := find_table(grids_of(path), is_header):
         return texts_in_table(found, text_columns)
     try:
         matrix = read_matrix(path, "inputs")

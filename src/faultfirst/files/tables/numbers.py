@@ -1,51 +1,43 @@
-"""Read a CSV file of numbers, with or without a header and a column of ids."""
+"""A table of numbers, with or without a header and a column of ids."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from faultfirst.core.arrays import Floats
+from faultfirst.core.arrays import Array, Floats
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.ids import Ids
 from faultfirst.core.remarks import quoted
-from faultfirst.files.tables.reading import ID_COLUMNS, DelimitedFile, FileTable, has_any
+from faultfirst.files.tables.reading import (
+    ID_COLUMNS,
+    FileTable,
+    column_key,
+    find_table,
+    grids_of,
+    has_any,
+)
 from faultfirst.files.tables.writing import unguarded
 
 _ROWS_A_CHUNK = 512
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class NumberColumn:
     name: str
-    chunks: list[Floats] = field(default_factory=list)
-    first_bad: tuple[int, str] | None = None  # The row number and the cell.
-    first_cell: str = ""
-
-    @property
-    def values(self) -> Floats:
-        self.chunks = [np.concatenate(self.chunks)] if len(self.chunks) > 1 else self.chunks
-        return self.chunks[0]
-
-    def add(self, cells: Sequence[str], row_numbers: Sequence[int]) -> None:
-        try:
-            numbers = np.array(cells, dtype=np.float64)
-        except ValueError:
-            numbers = np.array([_number(cell) for cell in cells])
-        if self.first_bad is None and (bad := np.flatnonzero(np.isnan(numbers))).size:
-            self.first_bad = row_numbers[bad[0]], cells[bad[0]]
-        self.first_cell = self.first_cell or cells[0].strip()
-        self.chunks.append(numbers)
+    values: Floats  # NaN where a cell is no number.
+    words: Mapping[int, str] = field(default_factory=dict)  # Those cells, by position.
 
     @property
     def is_text(self) -> bool:
         """Words in every row, such as a device's name. An empty or NaN column is a fault."""
-        is_missing = self.first_cell.lower() in ("", "nan") and bool(self.name)
-        return bool(self.first_bad and not is_missing and np.isnan(self.values).all())
+        is_missing = self.words.get(0, "").strip().lower() in ("", "nan") and bool(self.name)
+        return len(self.words) == len(self.values) and not is_missing
 
 
 @dataclass(frozen=True)
@@ -53,14 +45,14 @@ class NumberTable:
     source: str
     columns: list[NumberColumn]  # Without the ids and the columns of text.
     ids: Ids | None
-    row_numbers: list[int]
+    row_numbers: list[int] | None = None
 
     def stack(self, columns: Sequence[NumberColumn]) -> Floats:
         if not columns:
             raise FaultfirstError(f"{self.source} has no column of numbers. Check its separator.")
-        bad = [(column.first_bad, column.name) for column in columns if column.first_bad]
-        if bad:
-            (number, cell), name = min(bad)
+        if bad := [(*min(column.words.items()), column.name) for column in columns if column.words]:
+            row, cell, name = min(bad)
+            number = self.row_numbers[row] if self.row_numbers else row
             where = f"row {number}, column {quoted(name)}" if name else f"row {number}"
             what = quoted(cell) if cell.strip() else "an empty cell"
             raise FaultfirstError(
@@ -70,36 +62,50 @@ class NumberTable:
 
 
 def read_number_table(path: Path) -> NumberTable:
-    table, id_column = _find_table(DelimitedFile(path))
-    columns = [NumberColumn(unguarded(name)) for name in table.header]
+    table, id_column = _find_table(path)
+    chunks: list[Floats] = []
+    words: list[dict[int, str]] = [{} for _ in table.header]
     names: list[str] = []
     row_numbers: list[int] = []
     rows = table.rows()
     while chunk := list(islice(rows, _ROWS_A_CHUNK)):
-        numbers, cells = zip(*chunk, strict=True)
-        row_numbers += numbers
-        for position, column_cells in enumerate(zip(*cells, strict=True)):
-            if position == id_column:
-                names += map(unguarded, column_cells)
-            else:
-                columns[position].add(column_cells, numbers)
+        cells = np.array([row for _, row in chunk], dtype=object)
+        if id_column is not None:
+            names += map(unguarded, cells[:, id_column])
+            cells[:, id_column] = 0
+        chunks.append(values := _numbers(cells).T.copy())
+        for column, row in np.argwhere(np.isnan(values)).tolist():
+            words[column][len(row_numbers) + row] = cells[row, column]
+        row_numbers += (number for number, _ in chunk)
     if not row_numbers:
         raise FaultfirstError(f"{path} has no rows of numbers. Give one row an input.")
     if names and names[-1].strip().lower() in ("total", "totals", "sum", "grand total"):
         raise FaultfirstError(f"{path}, row {row_numbers[-1]}: this is a row of totals. Remove it.")
-    kept = [column for column in columns if column.chunks and not column.is_text]
+    columns = list(map(NumberColumn, map(unguarded, table.header), np.hstack(chunks), words))
+    kept = [x for position, x in enumerate(columns) if position != id_column and not x.is_text]
     ids = None if id_column is None else Ids.named(names, str(path), row_numbers)
     return NumberTable(str(path), kept, ids, row_numbers)
 
 
-def _find_table(file: DelimitedFile) -> tuple[FileTable, int | None]:
-    table = file.with_header(lambda keys: sum(map(bool, keys)) > 1 and has_any(keys, ID_COLUMNS))
+def table_of_frame(frame: Any, source: str) -> NumberTable:
+    keys = [key for name in ID_COLUMNS for key in frame if column_key(str(key)) == name]
+    index = frame[keys[0]] if keys else frame.index
+    is_plain = not keys and list(index) == list(range(len(frame)))
+    numbers = frame.drop(columns=keys).select_dtypes("number")
+    columns = [NumberColumn(str(key), values.to_numpy(float)) for key, values in numbers.items()]
+    return NumberTable(source, columns, None if is_plain else Ids.named([*map(str, index)], source))
+
+
+def _find_table(path: Path) -> tuple[FileTable, int | None]:
+    grids = grids_of(path)
+    table = find_table(grids, lambda keys: sum(map(bool, keys)) > 1 and has_any(keys, ID_COLUMNS))
     if table is not None:
         return table, table.id_column()
-    separator = file.likeliest_separator()
-    head = file.head(separator)
+    split = (x for x in grids if sum(len(cells) > 1 for _, cells in x.head) > len(x.head) / 2)
+    grid = next(split, None) or next(x for x in grids if x.separator == ",")
+    head = grid.head
     if not head:
-        raise FaultfirstError(f"{file.path} has no rows of numbers. Give one row an input.")
+        raise FaultfirstError(f"{path} has no rows of numbers. Give one row an input.")
     filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in head]
     usual = Counter(reversed(filled)).most_common(1)[0][0]
     # Titles and export details above the table have fewer cells, and start with words.
@@ -109,9 +115,9 @@ def _find_table(file: DelimitedFile) -> tuple[FileTable, int | None]:
         if count >= usual or not cells[0].strip() or _is_number(cells[0])
     )
     if _is_header(cells, [cell for row, later in head if row > number for cell in later]):
-        table = file.table(separator, cells, after=number)
+        table = grid.table(cells, after=number)
         return table, table.id_column()
-    table = file.table(separator, [""] * len(cells), after=number - 1)
+    table = grid.table([""] * len(cells), after=number - 1)
     return table, None if _is_number(cells[0]) or not cells[0].strip() else 0
 
 
@@ -129,6 +135,14 @@ def _is_header(cells: list[str], later_cells: list[str]) -> bool:
 
 def _is_number(cell: str) -> bool:
     return cell.strip().lower() == "nan" or not math.isnan(_number(cell))
+
+
+def _numbers(cells: Array) -> Floats:
+    """All at once, or else a column at a time, or else cell by cell."""
+    try:
+        return cells.astype(np.float64)
+    except ValueError:
+        return np.array([*map(_numbers if cells.ndim > 1 else _number, cells.T)]).T
 
 
 def _number(cell: str) -> float:

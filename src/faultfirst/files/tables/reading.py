@@ -4,8 +4,10 @@ import csv
 import re
 import unicodedata
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,7 +24,7 @@ ID_COLUMNS = (
 )
 ROW_NUMBER_COLUMNS = ("index", "idx", "row", "unnamed_0")
 
-_SEPARATORS = ("\t", ";", ",", "|")
+_SEPARATORS = "\t;,| "
 _HEAD_ROWS = 60
 _NAMED_LIKE_IDS = re.compile(r"(?:.*_)?(?:id|uuid|name|path)")
 _FILE_NAME = re.compile(r".+\.(?:jpe?g|png|hei[cf]|webp|tiff?|bmp|gif|txt)", re.IGNORECASE)
@@ -68,92 +70,64 @@ class FileTable:
                 return
 
 
-class DelimitedFile:
-    """A text file of rows, whose separator and header are not yet known."""
+@dataclass(frozen=True)
+class Grid:
+    """One way to split a file into cells, before its header is known."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._encoding = text_encoding(path)
-        csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
+    source: str
+    head: list[Row]
+    rows: Callable[[], Iterator[Row]]
+    separator: str = ","
 
-    def head(self, separator: str) -> list[Row]:
-        return list(islice(self._rows(separator, strict=False), _HEAD_ROWS))
-
-    def with_header(self, is_header: Callable[[list[str]], bool]) -> FileTable | None:
-        """The table under the first row that passes for its header, whatever the separator.
-
-        A row that also names the ids wins, since a title such as "Labels" passes as well.
-        """
-        found = []
-        for separator in _SEPARATORS:
-            for number, cells in self.head(separator):
-                if is_header(keys := [column_key(cell) for cell in cells]):
-                    lacks_ids = not has_any(keys, ID_COLUMNS)
-                    preference = (lacks_ids, number, -len(cells), separator != ",")
-                    found.append((preference, number, separator, cells))
-        if not found:
-            return None
-        _, number, separator, cells = min(found)
-        return self.table(separator, cells, after=number)
-
-    def likeliest_separator(self) -> str:
-        for separator in (*_SEPARATORS, " "):
-            head = self.head(separator)
-            if sum(len(cells) > 1 for _, cells in head) > len(head) / 2:
-                return separator
-        return ","
-
-    def table(self, separator: str, header: Sequence[str], *, after: int) -> FileTable:
-        names = [cell.strip() for cell in header]
-        has_quotes = separator != "\t" or self._quotes_pair_up(separator)
-
+    def table(self, header: Sequence[str], *, after: int) -> FileTable:
         def rows() -> Iterator[Row]:
-            for number, cells in self._rows(separator, has_quotes=has_quotes):
-                if number > after:
-                    is_regular = len(cells) == len(names)
-                    yield number, cells if is_regular else self._fitted(number, cells, len(names))
+            for number, cells in self.rows():
+                if number <= after:
+                    continue
+                if len(cells) > width and "".join(cells[width:]).strip():
+                    raise FaultfirstError(
+                        f"{self.source}, row {number}: there are {len(cells)} cells where the "
+                        f"table has {width} columns. Put a cell that holds a separator between "
+                        "double quotes."
+                    )
+                yield number, cells if len(cells) == width else (cells + [""] * width)[:width]
 
-        return FileTable(str(self.path), names, rows)
+        width = len(header)
+        return FileTable(self.source, [cell.strip() for cell in header], rows)
 
-    def _fitted(self, number: int, cells: list[str], width: int) -> list[str]:
-        if "".join(cells[width:]).strip():
-            raise FaultfirstError(
-                f"{self.path}, row {number}: there are {len(cells)} cells where the table has "
-                f"{width} columns. Put a cell that holds a separator between double quotes."
-            )
-        return (cells + [""] * width)[:width]
 
-    def _quotes_pair_up(self, separator: str) -> bool:
-        """Many tab-separated files quote nothing, so that a quotation mark is plain text."""
+def grids_of(path: Path) -> list[Grid]:
+    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
+    read = partial(_delimited, path, text_encoding(path))
+
+    def rows(separator: str) -> Iterator[Row]:
         try:
-            for _ in self._rows(separator):
-                pass
-        except FaultfirstError:
-            return False
-        return True
+            deque(read(separator, strict=True) if separator == "\t" else (), maxlen=0)
+        except FaultfirstError:  # Many tab-separated files quote nothing, not even a quote.
+            return read(separator, quoting=csv.QUOTE_NONE)
+        return read(separator, strict=True)
 
-    def _rows(
-        self, separator: str, *, strict: bool = True, has_quotes: bool = True
-    ) -> Iterator[Row]:
-        with self.path.open(encoding=self._encoding, errors="replace") as file:
-            reader = csv.reader(
-                file,
-                delimiter=separator,
-                skipinitialspace=True,
-                strict=strict,
-                quoting=csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE,
-            )
-            number = 1
-            try:
-                for cells in reader:
-                    if cells and not _is_filler(cells):
-                        yield number, cells
-                    number = reader.line_num + 1
-            except csv.Error as error:
-                raise FaultfirstError(
-                    f"{self.path}, row {number}: a quotation mark is not closed or not doubled "
-                    f"({error}). Save the table again as CSV."
-                ) from error
+    return [
+        Grid(str(path), list(islice(read(each), _HEAD_ROWS)), partial(rows, each), each)
+        for each in _SEPARATORS
+    ]
+
+
+def find_table(grids: Sequence[Grid], is_header: Callable[[list[str]], bool]) -> FileTable | None:
+    """The table under the first row that passes for its header, whatever the separator.
+
+    A row that also names the ids wins, since a title such as "Labels" passes as well.
+    """
+    found = [
+        ((not has_any(keys, ID_COLUMNS), number, -len(cells), grid.separator != ","), cells, grid)
+        for grid in grids
+        for number, cells in grid.head
+        if grid.separator != " " and is_header(keys := [column_key(cell) for cell in cells])
+    ]
+    if not found:
+        return None
+    (_, number, *_), cells, grid = min(found, key=lambda each: each[0])
+    return grid.table(cells, after=number)
 
 
 def open_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> FileTable:
@@ -161,7 +135,7 @@ def open_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
     if path.suffix.lower() in JSON_SUFFIXES:
         table: FileTable | None = table_of_records(read_json(path), str(path))
     else:
-        table = DelimitedFile(path).with_header(is_header)
+        table = find_table(grids_of(path), is_header)
     if table is None or not is_header([column_key(cell) for cell in table.header]):
         raise FaultfirstError(f"{path} has no header row with {wanted}. Add or rename it.")
     return table
@@ -188,6 +162,21 @@ def column_key(name: str) -> str:
 
 def has_any(keys: Iterable[str], names: Sequence[str]) -> bool:
     return any(key in names for key in keys)
+
+
+def _delimited(path: Path, encoding: str, separator: str, **dialect: Any) -> Iterator[Row]:
+    with path.open(encoding=encoding, errors="replace") as file:
+        reader, number = csv.reader(file, delimiter=separator, skipinitialspace=True, **dialect), 1
+        try:
+            for cells in reader:
+                if cells and not _is_filler(cells):
+                    yield number, cells
+                number = reader.line_num + 1
+        except csv.Error as error:
+            raise FaultfirstError(
+                f"{path}, row {number}: a quotation mark is not closed or not doubled ({error}). "
+                "Save the table again as CSV."
+            ) from error
 
 
 def _is_filler(cells: list[str]) -> bool:
