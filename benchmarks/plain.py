@@ -23,9 +23,9 @@ def resnet50() -> Work:
 
 
 def bert() -> Work:
+    from faultfirst.encoders.bert import REPOSITORY as name
     from faultfirst.encoders.torch_models import network_of, tokenizer_of, torch
 
-    name = "google-bert/bert-base-uncased"
     network, tokenizer = network_of(name), tokenizer_of(name)
 
     @torch.inference_mode()

@@ -49,12 +49,13 @@ def test_the_graph_is_built_once(encode_images, tmp_path, monkeypatch):
 @pytest.mark.parametrize(("quantized", "least_cosine"), [(False, 0.99999), (True, 0.97)])
 def test_the_graph_agrees_with_transformers(encode_images, fashion_sample, quantized, least_cosine):
     import torch
-    from transformers import AutoModel
+
+    from faultfirst.encoders.torch_models import network_of
 
     images = fashion_sample["images"][:4, :, :, None]
     pixels = (dinov2._resized(images, 84) - dinov2._MEAN) / dinov2._SPREAD
     with torch.no_grad():
-        reference = AutoModel.from_pretrained(dinov2.REPOSITORY)
+        reference = network_of(dinov2.REPOSITORY)
         expected = reference(torch.tensor(pixels).permute(0, 3, 1, 2)).pooler_output.numpy()
     session = pretrained.open_session(dinov2._model(84, quantized=quantized), 1)
     ours = dinov2._encode_batch(session, images, 84)[:, :384]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from faultfirst.encoders import load_encoder
+from faultfirst.encoders import bert, load_encoder
 from faultfirst.encoders.convolution import Convolution
 from faultfirst.encoders.resnet50 import torch_network
 from faultfirst.encoders.torch_models import network_of, tokenizer_of
@@ -50,7 +50,7 @@ def test_a_convolution_equals_torchs(seed):
 
 def test_bert_equals_the_mean_over_each_text_on_its_own():
     texts = ["Oil rises after a long week of falling prices", "", "Gold"]
-    name = "google-bert/bert-base-uncased"
+    name = bert.REPOSITORY
     plain, tokenizer = network_of(name), tokenizer_of(name)
     with torch.no_grad():
         states = [plain(**tokenizer(text, return_tensors="pt")).last_hidden_state for text in texts]

@@ -8,7 +8,7 @@ from faultfirst.core.arrays import Floats
 from faultfirst.encoders import Encoder
 from faultfirst.encoders.torch_models import choose_device, network_of, tokenizer_of, torch
 
-REPOSITORY = "google-bert/bert-base-uncased"
+REPOSITORY = "google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594"
 _BATCH_SIZE = 32
 
 

@@ -1,6 +1,5 @@
 """The default image encoder: DINOv2-small, followed by fixed local patterns."""
 
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,9 @@ from faultfirst.core.errors import needs_extra
 from faultfirst.encoders import Encoder, local_patterns, pretrained
 from faultfirst.encoders.hub import hub_file
 from faultfirst.encoders.layout import IMAGE_BLOCKS
-from faultfirst.files.storage import write_bytes
 
 PHOTO_SIDE = 126  # Larger images gain nothing: reduce photos to this square.
-REPOSITORY = "facebook/dinov2-small"
+REPOSITORY = "facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056"
 _GRAPH_VERSION = 1
 _PATCH = 14
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
@@ -71,18 +69,13 @@ def _resized(images: Images, side: int) -> Images:
 
 
 def _model(side: int, *, quantized: bool) -> Path | bytes:
-    """The ONNX model, built once and kept. Processes that race write the same bytes."""
+    def built() -> bytes:
+        with needs_extra("embeddings", pretrained.PURPOSE):
+            from safetensors.numpy import load_file
+
+            from faultfirst.encoders.dinov2_graph import build
+        weights = load_file(hub_file(REPOSITORY, "model.safetensors"))
+        return build(weights, side, quantized=quantized)
+
     precision = "int8" if quantized else "float32"
-    path = pretrained.cache_folder() / f"dinov2-small-{side}px-{precision}-v{_GRAPH_VERSION}.onnx"
-    if path.exists():
-        return path
-    with needs_extra("embeddings", pretrained.PURPOSE):
-        from safetensors.numpy import load_file
-
-        from faultfirst.encoders.dinov2_graph import build
-
-    weights = load_file(hub_file(REPOSITORY, "model.safetensors"))
-    model = build(weights, side, quantized=quantized)
-    with suppress(OSError):  # A read-only home costs a second on each start, nothing more.
-        write_bytes(path, model)
-    return model
+    return pretrained.kept(f"dinov2-small-{side}px-{precision}-v{_GRAPH_VERSION}.onnx", built)

@@ -12,7 +12,8 @@ from faultfirst.encoders import Encoder, pretrained
 from faultfirst.encoders.hub import hub_file
 from faultfirst.encoders.layout import TEXT_BLOCKS
 
-REPOSITORY = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers' model
+# The ONNX export of sentence-transformers' model.
+REPOSITORY = "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"
 _MOST_TOKENS = 128
 _BATCH = 16
 _LINK = re.compile(r"https?://\S+")

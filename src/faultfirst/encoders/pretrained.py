@@ -1,6 +1,8 @@
 """What the ONNX encoders share: choosing a device and opening a session."""
 
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,7 @@ import numpy as np
 
 from faultfirst.core.arrays import Floats
 from faultfirst.core.errors import needs_extra
+from faultfirst.files.storage import write_bytes
 
 PURPOSE = "Embedding inputs"
 _CUDA = ("CUDAExecutionProvider", {"use_tf32": "0"})  # TF32 keeps only 10 bits.
@@ -17,6 +20,16 @@ _CPU = "CPUExecutionProvider"
 
 def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "faultfirst"
+
+
+def kept(name: str, build: Callable[[], bytes]) -> Path | bytes:
+    """An ONNX model, built once. Processes that race write the same bytes."""
+    if (path := cache_folder() / name).exists():
+        return path
+    model = build()
+    with suppress(OSError):  # A read-only home costs seconds on each start, nothing more.
+        write_bytes(path, model)
+    return model
 
 
 @cache

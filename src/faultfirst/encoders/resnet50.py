@@ -17,7 +17,7 @@ from faultfirst.encoders import Encoder, pretrained
 from faultfirst.encoders.convolution import Convolution
 from faultfirst.encoders.hub import hub_file
 
-REPOSITORY = "microsoft/resnet-50"
+REPOSITORY = "microsoft/resnet-50@34c2154c194f829b11125337b98c8f5f9965ff19"
 _WIDTH = 2048
 _BLOCKS_OF_STAGES = (3, 4, 6, 3)
 _NORM_EPSILON = 1e-5
