@@ -15,8 +15,8 @@ def choose_device(threads: int) -> Any:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def network_of(repository: str) -> Any:
-    return _from_files("AutoModel", repository, "config.json", "model.safetensors").eval()
+def network_of(repository: str, loader: str = "AutoModel") -> Any:
+    return _from_files(loader, repository, "config.json", "model.safetensors").eval()
 
 
 def tokenizer_of(repository: str) -> Any:
