@@ -28,6 +28,7 @@ from faultfirst.files.results.ranking_folder import (
     Ranking,
     record_beside,
 )
+from faultfirst.files.results.saved_pool import POOL_FILE, write_pool
 from faultfirst.files.storage import atomic_files, write_json, write_text
 from faultfirst.files.tables.writing import write_csv
 from faultfirst.gathering.gather import gather
@@ -102,7 +103,7 @@ def rank_from(sources: Sources, request: Request, out: PathLike | None) -> Ranki
 
 
 def _check_out(folder: Path, sources: Sources) -> None:
-    for name in (RANKING_FILE, RECORD_FILE, PAGE_FILE):
+    for name in (RANKING_FILE, RECORD_FILE, PAGE_FILE, POOL_FILE):
         check_destination(folder / name, sources.files)
     check_holds_no_additions(folder / RANKING_FILE, RANKING_COLUMNS.__contains__)
 
@@ -114,6 +115,7 @@ def _write(folder: Path, pool: Pool, order: Order, ranking: Ranking, request: Re
     with atomic_files(folder) as staging:
         write_text(staging / PAGE_FILE, ranking_page(pool, order, request))
         write_csv(staging / RANKING_FILE, _columns(ranking))
+        write_pool(staging, pool, command="rank", request=vars(request), order=vars(order))
         written = {"ranking_sha256": digest_of(staging / RANKING_FILE)}
         write_json(staging / RECORD_FILE, _record(pool, ranking, request) | written)
 

@@ -15,7 +15,7 @@ from faultfirst.core.remarks import Remarks, counted, quoted
 from faultfirst.core.task import ONE_CLASS
 from faultfirst.files.class_names import read_class_names
 from faultfirst.files.labels.ballots import Ballot
-from faultfirst.files.labels.voting import pool_votes, read_ballots, rows_voted_on
+from faultfirst.files.labels.voting import pool_votes, read_ballots, rows_voted_on, written_labels
 from faultfirst.files.limits import MAX_CLASSES
 from faultfirst.files.reading import PathLike
 from faultfirst.files.results.ranking_folder import Ranking, StoredRanking, read_ranking
@@ -58,7 +58,7 @@ def score(ranking: Ranking | PathLike, labels: Any, *, classes: Any = None) -> S
         ballots = read_ballots(labels)
     if not ballots:
         raise FaultfirstError("A ranking is scored against labels. Give them.")
-    known = _classes(stored, classes, ballots)
+    known = _classes(stored, classes, ballots).including(written_labels(ballots))
     ids = Ids(
         len(stored.ids) + len(rest := stored.left_out or []), [*(stored.ids.names or ()), *rest]
     )

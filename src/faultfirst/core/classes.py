@@ -9,6 +9,9 @@ from functools import cached_property
 from faultfirst.core.errors import suggestion
 from faultfirst.core.remarks import some_of
 
+# A label such as `other: hedgehog` names a class that the model lacks, and is no slip of the pen.
+LACKING = "other: "
+
 _NUMBER = re.compile(r"(\d{1,9})(?:[.,]0*)?")
 _AMBIGUOUS = -1
 
@@ -35,6 +38,14 @@ class Classes:
             return int(number)
         return None
 
+    def including(self, labels: Iterable[str]) -> "Classes":
+        """These classes, and then those that the labels mark as lacking in the model."""
+        marked = (x for x in sorted(set(labels)) if _plain(x).startswith(LACKING))
+        new = {_plain(label): label.strip() for label in marked if self.find(label) is None}
+        if not new:
+            return self
+        return Classes(self.count + len(new), (*map(self.name, range(self.count)), *new.values()))
+
     def advice(self, label: str) -> str:
         """What to tell someone whose label is none of these classes."""
         numbers = f"numbers from 0 to {self.count - 1}"
@@ -59,7 +70,8 @@ class Classes:
     @cached_property
     def _named_by_numbers(self) -> bool:
         """Then a number that is no class's name must not pass for a position."""
-        return bool(self.names) and all(key.isdecimal() for key in self._plain)
+        own = [key for key in self._plain if not key.startswith(LACKING)]
+        return bool(own) and all(key.isdecimal() for key in own)
 
 
 def _plain(name: str) -> str:

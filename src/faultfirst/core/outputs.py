@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from faultfirst.core.arrays import Array, Floats, Ints
+from faultfirst.core.classes import Classes
 from faultfirst.core.raw_scores import interpret, normalised
 from faultfirst.core.task import ONE_CLASS, Task
 
@@ -56,6 +57,13 @@ class Outputs:
 
     def take(self, rows: Ints | slice) -> Self:
         return replace(self, scores=self.scores[rows])
+
+    def with_more_classes(self, classes: Classes) -> Self:
+        """`classes` are the model's own, and then any that it never answers."""
+        if classes.count == self.class_count:
+            return self
+        columns = np.arange(classes.count)
+        return self.with_columns(np.where(columns < self.class_count, columns, -1), classes.names)
 
     def with_columns(self, columns: Ints, names: tuple[str, ...] | None) -> Self:
         """These classes, in this order. A column of -1 is a class that the model never answers."""

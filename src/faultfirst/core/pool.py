@@ -22,6 +22,7 @@ class Pool:
     labels: Array
     embeddings: Floats | None = None
     seen_in_training: Bools | None = None  # The rows on which the network itself was trained.
+    unsure: Bools | None = None  # The rows that someone looked at and could not label.
     inputs: Inputs | None = None
     input_rows: Ints  # Where each row is in `inputs`, which may hold more.
     skipped: dict[str, str] = field(default_factory=dict)  # Why an input has no row, by id.
@@ -92,7 +93,13 @@ class Pool:
         return self.task.differ(self.candidate.answers, (self.original or self.candidate).answers)
 
     def without_labels(self) -> Self:
-        return replace(self, labels=np.full_like(self.labels, UNLABELLED), seen_in_training=None)
+        labels = np.full_like(self.labels, UNLABELLED)
+        return replace(self, labels=labels, seen_in_training=None, unsure=None)
+
+    def with_classes(self, classes: Classes) -> Self:
+        """`classes` are the pool's own, and then any that no model answers."""
+        outputs = tuple(each.with_more_classes(classes) for each in self.outputs)
+        return replace(self, classes=classes, outputs=outputs)
 
     def take(self, rows: Ints) -> Self:
         embeddings, seen = self.embeddings, self.seen_in_training
@@ -103,5 +110,6 @@ class Pool:
             labels=self.labels[rows],
             embeddings=None if embeddings is None else embeddings[rows],
             seen_in_training=None if seen is None else seen[rows],
+            unsure=None if self.unsure is None else self.unsure[rows],
             input_rows=self.input_rows[rows],
         )

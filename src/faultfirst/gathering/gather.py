@@ -18,7 +18,7 @@ from faultfirst.core.remarks import Remarks, counted, some_of
 from faultfirst.encoders.embedding import EMBEDDING, embedding_computation
 from faultfirst.files.cache import Cache
 from faultfirst.files.inputs.opening import open_inputs
-from faultfirst.files.labels.voting import pool_votes, read_ballots, rows_voted_on
+from faultfirst.files.labels.voting import pool_votes, read_ballots, rows_voted_on, written_labels
 from faultfirst.files.matrices import read_matrix
 from faultfirst.files.reading import is_path
 from faultfirst.files.results.audit_folder import is_sheet
@@ -76,7 +76,8 @@ class _Gathering:
         streamed = self._stream(None if self.embeddings else encoder)
         ids, rows = self.joined.ids, streamed.rows
         outputs = aligned([self._outputs(model, streamed) for model in self.models], self.remarks)
-        classes = self._classes(outputs[0])
+        classes = self._classes(outputs[0]).including(written_labels(self.ballots))
+        outputs = tuple(each.with_more_classes(classes) for each in outputs)
         labels = pool_votes(self.ballots, self.voted_rows, ids, classes, self.remarks)
         seen = labels.seen_in_training
         absent = np.setdiff1d(np.arange(len(ids)), rows, assume_unique=True).tolist()
@@ -87,6 +88,7 @@ class _Gathering:
             embeddings=self._embeddings(streamed, are_wanted=encoders is not None),
             labels=labels.classes[rows],
             seen_in_training=None if seen is None else seen[rows],
+            unsure=None if labels.unsure is None else labels.unsure[rows],
             inputs=self.inputs,
             input_rows=rows,
             skipped={ids[row]: streamed.skipped.get(row, "no saved output") for row in absent},

@@ -81,7 +81,17 @@ def order_pool(pool: Pool, request: Request, threads: int) -> Order:
         remark(note)
     _remark_on_labels(pool, evidence, request)
     order = order.rearranged(order_by(order.scores, request.seed))
-    return order if groups is None else _with_duplicates_later(order, pool, groups)
+    if groups is not None:
+        order = _with_duplicates_later(order, pool, groups)
+    return _with_unsure_last(order, pool)
+
+
+def _with_unsure_last(order: Order, pool: Pool) -> Order:
+    if pool.unsure is None or not (is_unsure := pool.unsure[order.rows]).any():
+        return order
+    pool.remarks.note(f"Moved {counted(int(is_unsure.sum()), 'unsure input')} to the end.")
+    order = order.rearranged(np.argsort(is_unsure, kind="stable"))
+    return replace(order, scores=np.minimum.accumulate(order.scores))
 
 
 def _duplicate_groups(pool: Pool, request: Request) -> Ints | None:

@@ -25,6 +25,7 @@ _NO_LABEL = ("", UNSURE, "not sure", "?")
 class Labels:
     classes: Ints  # One an input, UNLABELLED where there is none.
     seen_in_training: Bools | None = None
+    unsure: Bools | None = None  # Where no vote names a class, and one says "unsure".
 
 
 def read_labels(sources: Any, ids: Ids, classes: Classes, remarks: Remarks) -> Labels:
@@ -90,7 +91,33 @@ def pool_votes(
             f"The votes are tied on {counted(len(tied), 'input')}, left without a label: "
             f"{some_of(ids.take(tied))}."
         )
-    return Labels(labels, seen if seen.any() else None)
+    unsure = _marked_unsure(ballots, rows, len(ids), classes)
+    unsure[list(cast)] = False
+    return Labels(labels, seen if seen.any() else None, unsure if unsure.any() else None)
+
+
+def written_labels(ballots: Sequence[Ballot]) -> set[str]:
+    return {vote.label for ballot in ballots for vote in ballot.votes}
+
+
+def says_unsure(label: str, classes: Classes) -> bool:
+    return bool(label) and label.casefold() in _NO_LABEL and classes.find(label) is None
+
+
+def unsure_word(classes: Classes) -> str:
+    """A class may itself be called "unsure"."""
+    return next((word for word in _NO_LABEL if says_unsure(word, classes)), UNSURE)
+
+
+def _marked_unsure(
+    ballots: Sequence[Ballot], rows: Sequence[Ints], count: int, classes: Classes
+) -> Bools:
+    unsure = np.zeros(count, dtype=bool)
+    if words := {label for label in written_labels(ballots) if says_unsure(label, classes)}:
+        for ballot, ballot_rows in zip(ballots, rows, strict=True):
+            says_so = np.array([vote.label in words for vote in ballot.votes], dtype=bool)
+            unsure[ballot_rows[says_so & (ballot_rows != UNKNOWN)]] = True
+    return unsure
 
 
 def _valid_votes(
