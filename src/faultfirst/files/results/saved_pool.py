@@ -116,8 +116,8 @@ def read_pool(folder: Path) -> SavedPool:
 def _restored(value: dict[str, Any], arrays: Any) -> Any:
     if isinstance(name := value.get("$array"), str) and name in arrays:
         return arrays[name]
-    kinds = {x.__name__: x for x in (Outputs, *Outputs.__subclasses__(), *Task.__subclasses__())}
-    if (kind := kinds.get(str(value.get("$type")))) is None:
+    kinds: list[type] = [Outputs, *Outputs.__subclasses__(), *Task.__subclasses__()]
+    if (kind := next((x for x in kinds if x.__name__ == value.get("$type")), None)) is None:
         return value
     return kind(**_with_tuples({name: x for name, x in value.items() if name != "$type"}))
 
@@ -128,7 +128,7 @@ def _with_tuples(values: dict[str, Any]) -> dict[str, Any]:
 
 def _as_pool(described: dict[str, Any], source: str) -> Pool:
     kept = described["inputs"]
-    restored = {
+    restored: dict[str, Any] = {
         "ids": Ids(len(described["labels"]), described["ids"]),
         "classes": Classes(**_with_tuples(described["classes"])),
         "outputs": tuple(described["outputs"]),
