@@ -15,7 +15,9 @@ dependencies:
       - gudhi==3.13.0
       - lightgbm==4.7.0
       - matplotlib==3.11.2
+      - openpyxl==3.1.5
       - pandas==3.1.2
       - pillow==13.0.0
+      - pyarrow==27.0.0
       - xgboost-cpu==3.2.0; sys_platform == "linux"
       - xgboost==3.2.0; sys_platform != "linux"

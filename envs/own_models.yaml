@@ -16,8 +16,10 @@ dependencies:
       - keras==3.16.0
       - onnx==1.24.0
       - onnxruntime==1.32.0
+      - openpyxl==3.1.5
       - pandas==3.1.2
       - pillow==13.0.0
       - pillow-heif==1.9.0
+      - pyarrow==27.0.0
       - tensorflow==2.22.0
       - transformers==5.27.1

@@ -195,7 +195,7 @@ def test_ids_that_lie_unused_beside_an_array_are_pointed_out(cli):
         (f"{GINI} --method deepgni", "Did you mean 'deepgini'"),
         (f"{GINI} --seed -1", "whole number"),
         (f"{GINI} --out q.npy", "q.npy is a file"),
-        ("rank --compressed all.csv --out out", "error: all.csv"),
+        ("rank --compressed words.csv --out out", "words.csv has no column of numbers"),
         ("rank --compressed nowhere.tflite --out out", "nowhere.tflite does not exist"),
         ("rank --out out", "required: --compressed"),
         ("score all.csv --labels all.csv", "no header row with the columns rank, id and predicted"),
@@ -205,6 +205,7 @@ def test_a_mistake_exits_with_2_and_writes_nothing(cli, line, message):
     np.save("short", P[:-1])
     write_log("short.csv", ROWS, P, ROWS[:-1])
     write_rows("stray.csv", ["id", "label"], [[600, 1]])
+    write_rows("words.csv", ["id", "text"], [[0, "a cat"]])
     assert re.search(message, cli(line, status=2).err)
     assert not Path("out").exists()
 

@@ -160,7 +160,7 @@ def test_a_pickle_is_never_opened_whatever_it_is_called(tmp_path):
         (np.where(P == 0.75, np.nan, P), r"q.npy, row 1 \(counting from 0\): a value is NaN"),
         (np.empty((0, 3)), "q.npy is empty"),
         (np.ones((4, 2, 2)), "has shape"),
-        (np.array(["a", "b"]), "Give real numbers"),
+        (np.array([["a", "b"]]), "Give real numbers"),
         (np.ones((1, MAX_CLASSES + 1)), "25,001 classes, and the limit is 25,000"),
     ],
 )

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from faultfirst.analyses.coverage.analysis import Analysis, analyse
@@ -164,4 +165,9 @@ def _in_classes_of(tested: Pool, pool: Pool) -> Pool:
 
 def _sample(gathered: Pool) -> Sample:
     assert gathered.embeddings is not None
+    if np.isnan(gathered.candidate.confidences).any():
+        raise FaultfirstError(
+            f"{gathered.candidate.source} holds answers alone, and coverage needs to know how sure "
+            "the model is. Give its scores, or a confidence with each answer."
+        )
     return Sample(gathered.embeddings, gathered.candidate.probabilities)

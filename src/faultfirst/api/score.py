@@ -58,6 +58,8 @@ def score(ranking: Ranking | PathLike, labels: Any, *, classes: Any = None) -> S
         ballots = read_ballots(labels)
     if not ballots:
         raise FaultfirstError("A ranking is scored against labels. Give them.")
+    if classes is not None and stored.classes and stored.classes.is_open:
+        stored = _among(stored, stored.classes, read_class_names(classes))
     known = _classes(stored, classes, ballots).including(written_labels(ballots))
     ids = Ids(
         len(stored.ids) + len(rest := stored.left_out or []), [*(stored.ids.names or ()), *rest]
@@ -90,6 +92,13 @@ def _as_stored(ranking: Ranking) -> StoredRanking:
     record = {**vars(ranking), "ranked": len(ranking)}
     ids = Ids(len(ranking), list(map(str, ranking.ids.tolist())))
     return StoredRanking("the ranking", ids, list(map(str, ranking.predicted.tolist())), record)
+
+
+def _among(stored: StoredRanking, answered: Classes, names: tuple[str, ...]) -> StoredRanking:
+    """A ranking of answers alone knows only the classes that were answered."""
+    predicted = [answered.name(index) for index in _predicted(stored, answered).tolist()]
+    record = stored.record | {"classes": names, "class_count": len(names)}
+    return replace(stored, predicted=predicted, record=record)
 
 
 def _classes(stored: StoredRanking, given: Any, ballots: list[Ballot]) -> Classes:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from faultfirst.core.answers import Answers, open_classes
 from faultfirst.core.classes import Classes
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.outputs import Outputs
@@ -16,6 +17,8 @@ from faultfirst.core.remarks import Remarks, some_of
 
 def with_given_names(outputs: Outputs, given: tuple[str, ...] | None) -> Outputs:
     """Names that the model already has give an order; other names replace its own."""
+    if isinstance(outputs, Answers):
+        return outputs.among(Classes(len(given), given)) if given else outputs
     if numbers := _numbers(outputs.class_names):
         outputs = outputs.with_columns(np.argsort(numbers), None)
     if given is None:
@@ -42,7 +45,11 @@ def aligned(models: Sequence[Outputs], remarks: Remarks) -> tuple[Outputs, ...]:
 
     A class that only a candidate has goes last: answering it is still a fault.
     """
-    original_first = sorted(models, key=lambda outputs: outputs.role != "original")
+    closed = [outputs for outputs in models if not _is_open(outputs)]
+    if not closed:
+        answered = _answered_classes(models)
+        return tuple(in_classes(outputs, answered, "the answers") for outputs in models)
+    original_first = sorted(closed, key=lambda outputs: outputs.role != "original")
     named = [outputs for outputs in original_first if outputs.class_names]
     lead = (named or original_first)[0]
     names = lead.class_names or ()
@@ -66,6 +73,8 @@ def in_classes(outputs: Outputs, wanted: Classes, wanted_source: str) -> Outputs
     One side may hold classes that the other lacks, such as a background class. Those that are
     not wanted are dropped, and those that are missing are never answered.
     """
+    if isinstance(outputs, Answers) and _is_open(outputs):
+        return outputs.among(wanted)
     own, count = outputs.class_names, outputs.class_count
     if own and wanted.names:
         have, want = _numbered_keys(own), _numbered_keys(wanted.names)
@@ -97,6 +106,20 @@ def classes_of(outputs: Outputs, fallback: Sequence[str] | None) -> Classes:
     stored = tuple(fallback or ())
     names = outputs.class_names or (stored if len(stored) == count else None)
     return Classes(count, None if names == tuple(map(str, range(count))) else names)
+
+
+def _is_open(outputs: Outputs) -> bool:
+    return Classes(outputs.class_count, outputs.class_names).is_open
+
+
+def _answered_classes(models: Sequence[Outputs]) -> Classes:
+    kinds = {_numbers((x.class_names or ())[:-1]) is None: x.source for x in models}
+    if len(kinds) > 1:
+        raise FaultfirstError(
+            f"{kinds[True]} answers with names, and {kinds[False]} with numbers. List the classes "
+            "in the model's order with --classes."
+        )
+    return open_classes(name for outputs in models for name in outputs.class_names or ())
 
 
 def _select(

@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from faultfirst.core.errors import suggestion
-from faultfirst.core.remarks import some_of
+from faultfirst.core.remarks import quoted, some_of
+
+# Answers alone do not say which classes there are. This last class then stands for the rest.
+OTHER = "(other)"
 
 # A label such as `other: hedgehog` names a class that the model lacks, and is no slip of the pen.
 LACKING = "other: "
@@ -20,6 +23,22 @@ _AMBIGUOUS = -1
 class Classes:
     count: int
     names: tuple[str, ...] | None = None
+
+    @staticmethod
+    def distinct(names: Iterable[str]) -> list[str]:
+        """Sorted, with one spelling of each."""
+        return sorted({_plain(name): name for name in sorted(names, reverse=True)}.values())
+
+    @property
+    def is_open(self) -> bool:
+        return OTHER in self._exact
+
+    def could_be_other(self, label: str) -> bool:
+        """A number says nothing of answers that are names, nor a name of numbers."""
+        is_number = bool(re.fullmatch(r"[-+\d.,]+|nan", _plain(label)))
+        if not self.is_open or not self._named_by_numbers:
+            return self.is_open and not is_number
+        return _plain(label).isdecimal()
 
     def name(self, index: int) -> str:
         return self.names[index] if self.names else str(index)
@@ -34,7 +53,8 @@ class Classes:
             if key in index_of:
                 return None if index_of[key] == _AMBIGUOUS else index_of[key]
         number = _plain(label)
-        if _NUMBER.fullmatch(number) and not self._named_by_numbers and int(number) < self.count:
+        has_positions = not (self._named_by_numbers or self.is_open)
+        if _NUMBER.fullmatch(number) and has_positions and int(number) < self.count:
             return int(number)
         return None
 
@@ -53,6 +73,11 @@ class Classes:
             return f"Two classes have that name, so use {numbers}."
         if not self.names:
             return f"Use {numbers}, or name the classes with --classes."
+        if self.is_open:
+            return (
+                f"The saved answers look like {quoted(self.names[0])}. Write labels alike, or list "
+                "the classes in the model's order with --classes."
+            )
         closest = suggestion(label, self.names)
         if closest.startswith("Did you mean"):
             return closest
@@ -70,7 +95,7 @@ class Classes:
     @cached_property
     def _named_by_numbers(self) -> bool:
         """Then a number that is no class's name must not pass for a position."""
-        own = [key for key in self._plain if not key.startswith(LACKING)]
+        own = [key for key in self._plain if key != OTHER and not key.startswith(LACKING)]
         return bool(own) and all(key.isdecimal() for key in own)
 
 

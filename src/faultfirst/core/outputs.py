@@ -51,6 +51,16 @@ class Outputs:
     def answers(self) -> Array:
         return self.task.answers(self.probabilities)
 
+    @cached_property
+    def confidences(self) -> Floats:
+        """The probability of each answer; NaN where a model's answers came without one."""
+        return self.probabilities.max(axis=1)
+
+    @property
+    def has_scores(self) -> bool:
+        """False for `Answers`, whose `probabilities` are a stand-in, and no result to show."""
+        return True
+
     @property
     def record(self) -> dict[str, Any]:
         return {"source": self.source, "runtime": self.runtime, **self.made_with}

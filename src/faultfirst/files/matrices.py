@@ -1,8 +1,7 @@
 """One row of numbers an input, from an .npy, .npz or CSV file, an array or a data frame."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,8 @@ from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.ids import Ids
 from faultfirst.files.numpy_files import NumpyFile, is_numpy_file
 from faultfirst.files.reading import is_path
-from faultfirst.files.tables.numbers import NumberColumn, read_number_table, table_of_frame
+from faultfirst.files.tables.numbers import NumberColumn, NumberTable, read_number_table
 from faultfirst.files.tables.reading import column_key
-
-ColumnChoice = Callable[[list[NumberColumn]], list[NumberColumn]]
 
 _NOT_MEASUREMENTS = ("label", "labels", "true_label", "target", "class", "predicted", "prediction")
 
@@ -51,23 +48,27 @@ class Matrix:
 
 def read_matrix(source: Any, what: str = "points") -> Matrix:
     """Finite numbers, (rows, columns). `what` is their name in an .npz file and in messages."""
-    matrix = read_unchecked(source, what, (what, "x", "features"), without_labels)
+    name = f"the array of {what}"
+    if is_table(source):
+        table = read_number_table(source, name)
+        matrix = matrix_of_columns(table, without_labels(table.columns))
+    elif is_path(source):
+        file = NumpyFile(source)
+        matrix = matrix_in(file, file.load(file.main_key((what, "x", "features"))))
+    else:
+        matrix = Matrix(as_rows(as_array(source, name), name), name)
     is_finite = np.isfinite(matrix.values.min(axis=1)) & np.isfinite(matrix.values.max(axis=1))
     matrix.rows.refuse_first(~is_finite, "a value is NaN or infinite. Mend or remove the row.")
     return matrix
 
 
-def read_unchecked(source: Any, what: str, keys: Sequence[str], choose: ColumnChoice) -> Matrix:
-    name = f"the array of {what}"
-    if not is_path(source) and not hasattr(source, "columns"):
-        return Matrix(_as_rows(as_array(source, name), name), name)
-    if is_path(source) and is_numpy_file(source):
-        file = NumpyFile(source)
-        return _from_numpy_file(file, file.main_key(keys))
-    table = read_number_table(Path(source)) if is_path(source) else table_of_frame(source, name)
-    columns = choose(table.columns)
+def is_table(source: Any) -> bool:
+    return not is_numpy_file(source) if is_path(source) else hasattr(source, "columns")
+
+
+def matrix_of_columns(table: NumberTable, columns: list[NumberColumn]) -> Matrix:
     names = tuple(column.name for column in columns)
-    values = _as_rows(table.stack(columns), table.source)
+    values = as_rows(table.stack(columns), table.source)
     return Matrix(values, table.source, table.ids, names if all(names) else None, table.row_numbers)
 
 
@@ -91,14 +92,14 @@ def ids_in(file: NumpyFile, rows: int) -> Ids | None:
     return None if names is None else Ids.named(names, str(file.path))
 
 
-def _from_numpy_file(file: NumpyFile, key: str | None) -> Matrix:
-    values = _as_rows(file.load(key), str(file.path))
+def matrix_in(file: NumpyFile, array: Array) -> Matrix:
+    values = as_rows(array, str(file.path))
     names = file.strings("classes")
     columns = tuple(names) if names and len(names) == max(values.shape[1], 2) else None
     return Matrix(values, str(file.path), ids_in(file, len(values)), columns)
 
 
-def _as_rows(array: Array, source: str) -> Floats:
+def as_rows(array: Array, source: str) -> Floats:
     if array.dtype.kind not in "biuf":
         raise FaultfirstError(f"{source} holds {array.dtype} values. Give real numbers.")
     if array.ndim == 0 or array.size == 0:

@@ -22,7 +22,7 @@ from faultfirst.files.reading import PathLike, first_bytes, pickle_refused
 
 NUMPY_SUFFIXES = (".npy", ".npz")
 
-_SIDE_ARRAYS = ("ids", "classes", "labels", "split", "filenames")
+_SIDE_ARRAYS = ("ids", "classes", "labels", "split", "filenames", "confidences")
 _UNPACKED_IN_MEMORY = 2**27
 _DAMAGE = (ValueError, OSError, EOFError, SyntaxError, TokenError, zipfile.BadZipFile, zlib.error)
 

@@ -1,11 +1,14 @@
 """Open a user's file as text or JSON, once it is known to be there and to be no pickle."""
 
+import gzip
+import io
 import json
 import os
 import re
 import warnings
+import zlib
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.files.limits import MAX_LOADED_BYTES, check_bytes
@@ -13,16 +16,24 @@ from faultfirst.files.limits import MAX_LOADED_BYTES, check_bytes
 PathLike = str | os.PathLike[str]
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+PARQUET_SUFFIXES = (".parquet", ".pq")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES)
 
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib")
 _PICKLE_STARTS = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
-_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".parquet", ".feather")
+_NOT_TEXT = (*WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES, ".xls", ".ods", ".numbers", ".feather")
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 
 
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
+
+
+def suffix_of(path: Path) -> str:
+    """In lower case, and under a .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def first_bytes(path: Path) -> bytes:
@@ -57,10 +68,9 @@ def text_encoding(path: Path) -> str:
     import chardet
 
     first_bytes(path)
-    check_bytes(path.stat().st_size, MAX_LOADED_BYTES, str(path), "Split it into parts.")
-    if path.suffix.lower() in _WORKBOOK_SUFFIXES:
+    if suffix_of(path) in _NOT_TEXT:
         raise FaultfirstError(f"{path} is a {path.suffix} file. Save it as CSV, in UTF-8.")
-    content = path.read_bytes()
+    content = _content(path)
     found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))
     if found["encoding"] is None and 0 in content.rstrip(b"\0"):
         raise FaultfirstError(f"{path} is not a text file. Give a CSV file, or an .npy array.")
@@ -73,8 +83,13 @@ def text_encoding(path: Path) -> str:
     return found["encoding"] or "utf-8"  # ASCII with a control character gets no name.
 
 
+def open_text(path: Path, encoding: str) -> IO[str]:
+    return io.TextIOWrapper(_open_bytes(path), encoding, errors="replace")
+
+
 def read_text(path: Path) -> str:
-    return path.read_text(encoding=text_encoding(path), errors="replace")
+    with open_text(path, text_encoding(path)) as file:
+        return file.read()
 
 
 def read_json(path: Path) -> Any:
@@ -92,3 +107,19 @@ def read_json(path: Path) -> Any:
     except RecursionError as error:
         raise FaultfirstError(f"{path} is nested too deeply. Export it again.") from error
     return documents[0] if len(documents) == 1 else documents
+
+
+def _open_bytes(path: Path) -> Any:
+    return gzip.open(path) if first_bytes(path).startswith(b"\x1f\x8b") else path.open("rb")
+
+
+def _content(path: Path) -> bytes:
+    try:
+        with _open_bytes(path) as file:
+            check_bytes(
+                file.seek(0, os.SEEK_END), MAX_LOADED_BYTES, str(path), "Split it into parts."
+            )
+            file.seek(0)
+            return file.read()
+    except (OSError, EOFError, zlib.error) as error:
+        raise FaultfirstError(f"{path} cannot be read: {error}. Save or copy it again.") from error

@@ -1,30 +1,49 @@
 """A model's saved outputs, with their ids and class names."""
 
-import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from faultfirst.core.arrays import Bools, Floats
+from faultfirst.core.arrays import Array
+from faultfirst.core.classes import Classes
 from faultfirst.core.ids import Ids
 from faultfirst.core.outputs import Outputs
-from faultfirst.core.remarks import some_of
 from faultfirst.files.limits import check_classes
-from faultfirst.files.matrices import FileRows, Matrix, read_unchecked, without_labels
-from faultfirst.files.numpy_files import NUMPY_SUFFIXES, split_key
-from faultfirst.files.reading import is_path
-from faultfirst.files.tables.numbers import NumberColumn
-from faultfirst.files.tables.reading import column_key
+from faultfirst.files.matrices import (
+    FileRows,
+    Matrix,
+    as_array,
+    as_rows,
+    ids_in,
+    is_table,
+    matrix_in,
+    matrix_of_columns,
+)
+from faultfirst.files.numpy_files import NUMPY_SUFFIXES, NumpyFile, split_key
+from faultfirst.files.reading import TABLE_SUFFIXES, is_path, suffix_of
+from faultfirst.files.saved_answers import (
+    Place,
+    answers_in_array,
+    answers_in_columns,
+    is_confidence,
+    places_among,
+)
+from faultfirst.files.score_columns import (
+    NUMBERED,
+    PREFIXED,
+    is_telemetry,
+    named_alike,
+    score_columns,
+    summing_to_a_whole,
+    unsuspected,
+)
+from faultfirst.files.tables.numbers import NumberColumn, NumberTable, read_number_table
 
-_SUFFIXES = (*NUMPY_SUFFIXES, ".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".pkl", ".pickle")
-_KEYS = ("probabilities", "probs", "outputs", "logits", "scores", "predictions")
-_SAMPLE = 1000  # Rows by which a column is judged.
-_PREFIX = r"(?:p|q|prob|proba|probability|logit|score|class|output|out)"
-_NUMBERED = re.compile(rf"(?:{_PREFIX}|c|y|label)?[ _]?(\d+)", re.IGNORECASE)
-_PREFIXED = re.compile(rf"{_PREFIX}[_:](.+)", re.IGNORECASE)
-_LOGGED_BESIDE = re.compile(r"(?:timestamp|latency|duration|elapsed)(?:_.*)?|.*_(?:ms|id)")
+_SUFFIXES = (*NUMPY_SUFFIXES, *TABLE_SUFFIXES, ".xls", ".ods", ".feather", ".pkl", ".pickle")
+_KEYS = ("probabilities", "probs", "outputs", "logits", "scores", "predictions", "answers")
 
 
 class SavedOutputs(NamedTuple):
@@ -35,11 +54,14 @@ class SavedOutputs(NamedTuple):
 def is_saved_output(source: Any) -> bool:
     """Whether `source` holds a model's answers, as opposed to being a model."""
     if is_path(source):
-        return split_key(source)[0].suffix.lower() in _SUFFIXES
+        return suffix_of(split_key(source)[0]) in _SUFFIXES
     return not (callable(source) or hasattr(source, "forward"))
 
 
-def read_outputs(source: Any, what: str = "outputs") -> SavedOutputs:
+def read_outputs(
+    source: Any, what: str = "outputs", classes: Sequence[str] | None = None
+) -> SavedOutputs:
+    """`classes`, the names that the user gave, tell a table's scores from its other columns."""
     if hasattr(source, "probabilities"):  # What `predict` returned.
         names = source.ids.tolist() if source.ids.dtype == object else None
         ids = None if names is None else Ids(len(names), names)
@@ -48,7 +70,90 @@ def read_outputs(source: Any, what: str = "outputs") -> SavedOutputs:
         outputs = kept if kept and is_unedited else Outputs(source.probabilities)
         outputs = replace(outputs, source=f"the {what}", class_names=source.classes)
         return SavedOutputs(outputs, FileRows(outputs.source, len(outputs), ids))
-    matrix = read_unchecked(source, what, _KEYS, _class_columns)
+    name = f"the array of {what}"
+    if hasattr(source, "to_frame") and source.index.inferred_type == "string":
+        source = source.to_frame("outputs")
+    if is_table(source):
+        return _from_table(read_number_table(source, name), classes)
+    if is_path(source):
+        return _from_numpy_file(NumpyFile(source))
+    if _are_answers(values := as_array(source, name)):
+        rows = FileRows(name, len(values))
+        return SavedOutputs(answers_in_array(values, None, rows), rows)
+    return _from_scores(Matrix(as_rows(values, name), name))
+
+
+def _from_numpy_file(file: NumpyFile) -> SavedOutputs:
+    key = file.main_key(_KEYS)
+    values = file.load(key)
+    confidences = file.load("confidences") if "confidences" in file.keys else None
+    is_paired = key == "answers" and confidences is not None and values.size and values.ndim
+    if not (is_paired or _are_answers(values)):
+        return _from_scores(matrix_in(file, values))
+    rows = FileRows(str(file.path), len(values), ids_in(file, len(values)))
+    answers = answers_in_array(values, confidences, rows)
+    if names := file.strings("classes"):
+        answers = answers.among(Classes(len(names), tuple(names)))
+    return SavedOutputs(answers, rows)
+
+
+def _from_table(table: NumberTable, classes: Sequence[str] | None) -> SavedOutputs:
+    every = table.every_column
+    rows = FileRows(
+        table.source, len(every[0].values) if every else 0, table.ids, table.row_numbers
+    )
+    places = places_among(every)
+    if places and not _has_scores_beside(places, table.columns):
+        return SavedOutputs(answers_in_columns(places, rows), rows)
+    if len(every) == 1 and every[0].name == "outputs" and every[0].is_text:
+        return SavedOutputs(answers_in_columns([Place(every[0], None)], rows), rows)
+    columns = score_columns(table.columns, table.source, classes)
+    matrix = matrix_of_columns(table, columns)
+    if _are_answers(matrix.values) and not is_confidence(columns[0]):
+        return SavedOutputs(answers_in_array(matrix.values, None, rows), rows)
+    return _from_scores(matrix)
+
+
+def _are_answers(values: Array) -> bool:
+    """One name or class number an input."""
+    if not values.ndim or not 0 < values.size == len(values):
+        return False
+    if values.dtype.kind == "f":
+        return bool(np.isfinite(values).all() and values.min() >= 0 and not (values % 1).any())
+    if values.dtype.kind == "O":
+        return all(isinstance(value, str | int) for value in values.flat)
+    return values.dtype.kind in "buSU" or (values.dtype.kind == "i" and values.min() >= -1)
+
+
+def _has_scores_beside(places: list[Place], columns: list[NumberColumn]) -> bool:
+    """Whether the table also has every class's score, which says more than its answers."""
+    first = places[0]
+    used = {column for place in places for column in place if len(places) > 1}
+    rest = [x for x in columns if x not in used]
+    if summing_to_a_whole(rest) or named_alike(unsuspected(rest)):
+        return True
+    rest = [x for x in unsuspected(rest) if x not in first]
+    written = set(first.answer.cells)
+    names = Classes(0, tuple(column.name for column in rest))
+    if len(rest) > 1 and any(names.find(cell) is not None for cell in written):
+        return True
+    plain = [column for column in rest if not is_telemetry(column)]
+    if first.confidence and len(written) <= 2 and len(places) == 1 and len(plain) < 2:
+        # The likelier of two classes has at least half, so this is one class's sigmoid.
+        scores = first.confidence.values
+        return "conf" not in first.confidence.name.lower() and bool((scores < 0.5).mean() > 0.05)
+    if len(plain) < 2:
+        return (
+            not (first.is_by_model or first.confidence)
+            and any((x.values % 1).any() for x in plain)
+            and len(written) <= 2
+        )
+    top = np.argmax([column.values for column in plain], axis=0)
+    is_argmax = (top == first.answer.values).mean() > 0.9
+    return bool(is_argmax or not (first.is_by_model or first.confidence or first.answer.is_text))
+
+
+def _from_scores(matrix: Matrix) -> SavedOutputs:
     check_classes(matrix.values.shape[1], matrix.source)
     highest = matrix.values.max(axis=1)
     matrix.rows.refuse_first(
@@ -56,6 +161,7 @@ def read_outputs(source: Any, what: str = "outputs") -> SavedOutputs:
     )
     if matrix.values.shape[1] > 1:
         _refuse_stray_rows(matrix)
+        _question_top_k(matrix)
     matrix = _with_class_names(matrix)
     outputs = Outputs.from_raw(matrix.values, source=matrix.source, class_names=matrix.columns)
     return SavedOutputs(outputs, matrix.rows)
@@ -64,7 +170,8 @@ def read_outputs(source: Any, what: str = "outputs") -> SavedOutputs:
 def _refuse_stray_rows(matrix: Matrix) -> None:
     """One broken row must not make a file of probabilities pass for logits."""
     in_range = (matrix.values.min(axis=1) >= -1e-3) & (matrix.values.max(axis=1) <= 1 + 1e-3)
-    if not in_range.all() and (in_range & _sums_to_one(matrix.values)).mean() > 0.5:
+    sums_to_one = np.abs(matrix.values.sum(axis=1) - 1) <= 0.02
+    if not in_range.all() and (in_range & sums_to_one).mean() > 0.5:
         matrix.rows.refuse_first(
             ~in_range,
             "a value lies outside 0 to 1, though the other rows are probabilities. Mend or remove "
@@ -72,61 +179,18 @@ def _refuse_stray_rows(matrix: Matrix) -> None:
         )
 
 
-def _class_columns(columns: list[NumberColumn]) -> list[NumberColumn]:
-    """Leave out what a device logs beside the scores, such as a time or a latency."""
-    unsuspected = [
-        column
-        for column in without_labels(columns)
-        if not _LOGGED_BESIDE.fullmatch(column_key(column.name))
-    ]
-    chosen = _summing_to_one(unsuspected, columns) or _named_alike(unsuspected)
-    kept = {id(column) for column in chosen}
-    if others := [column.name or "unnamed" for column in unsuspected if id(column) not in kept]:
-        warnings.warn(f"Not taken for class scores: the columns {some_of(others)}.", stacklevel=2)
-    return chosen
-
-
-def _summing_to_one(
-    unsuspected: list[NumberColumn], every: list[NumberColumn]
-) -> list[NumberColumn]:
-    """Probabilities tell their own columns, even where a class is called `target`."""
-    likely, possible = (
-        [c for c in columns if _holds_fractions(c)] for columns in (unsuspected, every)
-    )
-    candidates = [likely, possible]
-    if len(likely) > 2 and not _are_probabilities(likely):  # One may be a confidence or a flag.
-        excess = _sample(likely).sum(axis=1) - 1
-        odd = min(likely, key=lambda c: np.abs(np.nan_to_num(c.values[:_SAMPLE] - excess)).sum())
-        candidates.append([column for column in likely if column is not odd])
-    fitting = [
-        columns for columns in candidates if len(columns) > 1 and _are_probabilities(columns)
-    ]
-    return min(fitting, key=lambda c: np.abs(_sample(c).sum(axis=1) - 1).sum().round(6), default=[])
-
-
-def _named_alike(columns: list[NumberColumn]) -> list[NumberColumn]:
-    """Logits tell nothing, but logit_0, logit_1, … stand out from a few other columns."""
-    families = ([c for c in columns if form.fullmatch(c.name)] for form in (_NUMBERED, _PREFIXED))
-    family = max(families, key=len)
-    return family if len(family) > max(1, len(columns) - 4) else columns
-
-
-def _holds_fractions(column: NumberColumn) -> bool:
-    return bool((np.abs(column.values[:_SAMPLE] - 0.5) > 0.501).mean() < 0.5)
-
-
-def _are_probabilities(columns: list[NumberColumn]) -> bool:
-    return bool(_sums_to_one(_sample(columns)).mean() > 0.5)
-
-
-def _sample(columns: list[NumberColumn]) -> Floats:
-    return np.nan_to_num(
-        np.stack([column.values[:_SAMPLE] for column in columns], axis=1), posinf=2, neginf=2
-    )
-
-
-def _sums_to_one(values: Floats) -> Bools:
-    return np.abs(values.sum(axis=1) - 1) <= 0.02
+def _question_top_k(matrix: Matrix) -> None:
+    """Whole scores tie now and then, and bytes have a fixed sum. The k likeliest classes do not."""
+    values = matrix.values
+    if len(values) < 30 or values.shape[1] > 10 or values.min() < 0 or (values % 1).any():
+        return
+    sums = values.sum(axis=1)
+    if np.diff(np.sort(values), axis=1).all() and sums.std() > 0.05 * sums.mean():
+        warnings.warn(
+            f"The whole numbers in {matrix.source} are taken for class scores. If they are each "
+            "input's likeliest classes, give only the first column, or call them top1, top2, …",
+            stacklevel=2,
+        )
 
 
 def _with_class_names(matrix: Matrix) -> Matrix:
@@ -134,10 +198,10 @@ def _with_class_names(matrix: Matrix) -> Matrix:
     names = matrix.columns
     if names is None or len(names) < 2:
         return replace(matrix, columns=None)
-    numbers = [int(match[1]) for name in names if (match := _NUMBERED.fullmatch(name))]
+    numbers = [int(match[1]) for name in names if (match := NUMBERED.fullmatch(name))]
     from_zero = sorted(numbers) == list(range(len(names)))
     from_one = sorted(numbers) == list(range(1, len(names) + 1)) and not names[0].isdecimal()
     if (from_zero or from_one) and len(names) == matrix.values.shape[1]:
         return replace(matrix, values=matrix.values[:, np.argsort(numbers)], columns=None)
-    bare = tuple(match[1] for name in names if (match := _PREFIXED.fullmatch(name)))
+    bare = tuple(match[1] for name in names if (match := PREFIXED.fullmatch(name)))
     return replace(matrix, columns=bare) if len(bare) == len(names) else matrix

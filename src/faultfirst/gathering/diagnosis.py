@@ -25,6 +25,7 @@ _FEWEST_INPUTS = 30
 _FEWEST_LABELS = 10
 _SAMPLE, _FIRST_LOOK = 200, 50
 _LOWEST_AGREEMENT = 0.8
+_MOST_SATURATED = 0.5
 _FALSE_ALARM_RATE = 0.05
 _CHECK = "Check the preprocessing: --pixels (0-1, 0-255, -1..1, imagenet), --channels, --resize."
 
@@ -32,6 +33,7 @@ _CHECK = "Check the preprocessing: --pixels (0-1, 0-255, -1..1, imagenet), --cha
 def check_answers(pool: Pool, classifiers: Classifiers, cache: Cache) -> None:
     for outputs in pool.outputs:
         checker = _Checker(pool, outputs, classifiers.get(outputs.name), cache)
+        _remark_on_scores(outputs, pool)
         checker.check_spread()
         checker.check_labels()
     if pool.original is not None and len(pool) >= _FEWEST_INPUTS:
@@ -42,6 +44,23 @@ def check_answers(pool: Pool, classifiers: Classifiers, cache: Cache) -> None:
             pool.remarks.warn(
                 f"The two models agree on only {agreement:.1%} of the inputs, which is too little "
                 f"for a model and its compressed copy. {advice}{other}"
+            )
+
+
+def _remark_on_scores(outputs: Outputs, pool: Pool) -> None:
+    if not outputs.has_scores:
+        beside = "alone" if np.isnan(outputs.confidences).all() else "with their confidences"
+        pool.remarks.note(
+            f"{outputs.source} holds answers {beside}. The scores of all classes would order the "
+            "inputs better."
+        )
+    elif not outputs.are_logits and len(outputs) >= _FEWEST_INPUTS:
+        share = (outputs.confidences >= 1).mean()
+        if share > _MOST_SATURATED:
+            pool.remarks.warn(
+                f"The probabilities of {outputs.source} are saturated: {share:.0%} of its answers "
+                "have exactly 1, so it cannot tell which of those are doubtful. To rank them, give "
+                "its logits, from before the softmax."
             )
 
 
@@ -58,11 +77,11 @@ class _Checker:
     ) -> None:
         self.pool, self.classifier, self.cache = pool, classifier, cache
         self.name, self.predicted = outputs.source, outputs.answers
-        self.probabilities = outputs.probabilities
+        self.confidences = outputs.confidences
         self.is_right = pool.task.is_right(outputs.answers, pool.labels)
 
     def check_spread(self) -> None:
-        count, classes = self.probabilities.shape
+        count, classes = len(self.pool), self.pool.classes.count
         shares = np.bincount(self.predicted, minlength=classes) / count
         in_effect = math.exp(entropy(shares[None])[0])
         is_collapsed = shares.max() >= 0.97 or in_effect <= min(0.25 * classes, count / 20, 5)
@@ -101,11 +120,11 @@ class _Checker:
         if not (classifier and classifier.takes_pixels and classifier.settings.pixels is None):
             return False
         is_large = classifier.inputs.stored_range == (0, 255)
-        return is_large and (self.probabilities.max(axis=1) > 1 - 1e-6).mean() > 0.9
+        return is_large and (self.confidences > 1 - 1e-6).mean() > 0.9
 
     def _are_hard_cases(self, labelled: Ints) -> bool:
         """Labels from the top of a ranking are mostly faults, even with the right settings."""
-        confidence = self.probabilities.max(axis=1)
+        confidence = self.confidences
         error = confidence.std() / math.sqrt(len(labelled))
         return bool(confidence[labelled].mean() < confidence.mean() - 2 * error)
 
@@ -122,7 +141,7 @@ class _Checker:
         return {name: is_right(_predicted(x, self.pool), labels) for name, x in tried.items()}
 
     def _spread_advice(self) -> str:
-        tried = self._tried(_sample(np.arange(len(self.probabilities)))[:_FIRST_LOOK])
+        tried = self._tried(_sample(np.arange(len(self.pool)))[:_FIRST_LOOK])
         information = {name: _information(answers.probabilities) for name, answers in tried.items()}
         best = max(information, key=information.__getitem__, default=AS_GIVEN)
         if best == AS_GIVEN or information[best] < 2 * information[AS_GIVEN] + 0.1:

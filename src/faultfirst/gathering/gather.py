@@ -56,7 +56,9 @@ class _Gathering:
         self.ballots += read_ballots(sources.training_labels, seen_in_training=True)
         self.inputs = self._open_inputs()
         self.saved = {
-            model.name: read_outputs(model.source, f"{model.name} outputs")
+            model.name: read_outputs(
+                model.source, f"{model.name} outputs", self.settings[model.name].get("classes")
+            )
             for model in self.models
             if is_saved_output(model.source)
         }

@@ -73,7 +73,8 @@ def _card(pool: Pool, order: Order, position: int, copies: Counter[int]) -> dict
     row, answers = order.rows[position], []
     for outputs in pool.outputs:
         answer = int(outputs.answers[row])
-        confidence = f"{outputs.probabilities[row, answer]:.0%}"
+        share = outputs.confidences[row]
+        confidence = "" if np.isnan(share) else f"{share:.0%}"
         answers.append((outputs.name, _name(pool, answer), confidence))
     if order.suggested is not None:
         answers.append(("suggested", _name(pool, order.suggested[position]), ""))

@@ -13,7 +13,7 @@ from faultfirst.files.inputs.images import IMAGE_SUFFIXES
 from faultfirst.files.inputs.texts import TEXT_COLUMNS, Texts, texts_in_lines, texts_in_table
 from faultfirst.files.matrices import as_array, ids_in, read_matrix
 from faultfirst.files.numpy_files import NumpyFile, as_strings, is_numpy_file
-from faultfirst.files.reading import JSON_SUFFIXES, PathLike, is_path
+from faultfirst.files.reading import JSON_SUFFIXES, PathLike, is_path, suffix_of
 from faultfirst.files.tables.reading import (
     column_key,
     find_table,
@@ -21,7 +21,9 @@ from faultfirst.files.tables.reading import (
     has_any,
     open_table,
     table_of_records,
+    table_with_names,
 )
+from faultfirst.files.tables.typed import records_of
 
 _KEYS = ("images", "inputs", "x", "texts", "input_ids", "tokens", "data")
 
@@ -37,7 +39,7 @@ def open_inputs(source: Any, *, text_column: str | None, cache: Cache, threads: 
         return ImageFolder(path, cache, threads)
     if path.suffix.lower() in IMAGE_SUFFIXES:
         raise FaultfirstError(f"{path} is one image. Give the folder that holds the images.")
-    if path.suffix.lower() == ".txt" and text_column is None:
+    if suffix_of(path) == ".txt" and text_column is None:
         return texts_in_lines(path)
     return _from_table(path, text_columns, is_named=text_column is not None)
 
@@ -46,10 +48,11 @@ def _from_table(path: Path, text_columns: Sequence[str], *, is_named: bool) -> I
     def is_header(keys: list[str]) -> bool:
         return has_any(keys, text_columns)
 
-    if is_named or path.suffix.lower() in JSON_SUFFIXES:
+    if is_named or suffix_of(path) in JSON_SUFFIXES:
         table = open_table(path, is_header, f"the column '{text_columns[0]}'")
         return texts_in_table(table, text_columns)
-    if found := find_table(grids_of(path), is_header):
+    found = table_with_names(path) or find_table(grids_of(path), is_header)
+    if found and found.find(*text_columns) is not None:
         return texts_in_table(found, text_columns)
     try:
         matrix = read_matrix(path, "inputs")
@@ -77,7 +80,7 @@ def _from_numpy_file(source: PathLike) -> Inputs:
 def _from_python(source: Any, text_columns: Sequence[str]) -> Inputs:
     name = "the array of inputs"
     if hasattr(source, "columns") and has_any(map(column_key, map(str, source)), text_columns):
-        return texts_in_table(table_of_records(source.to_dict("records"), name), text_columns)
+        return texts_in_table(table_of_records(records_of(source), name), text_columns)
     if isinstance(source, list | tuple) and source and all(isinstance(x, str) for x in source):
         return Texts(source, name)
     values = as_array(source, name)

@@ -10,11 +10,12 @@ from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.remarks import quoted
 from faultfirst.files.matrices import as_array, ids_in
 from faultfirst.files.numpy_files import NumpyFile, as_strings, is_numpy_file
-from faultfirst.files.reading import JSON_SUFFIXES, is_path, read_json
+from faultfirst.files.reading import JSON_SUFFIXES, is_path, read_json, suffix_of
 from faultfirst.files.tables.reading import (
     FileTable,
     has_any,
     open_table,
+    table_of_frame,
     table_of_records,
 )
 from faultfirst.files.tables.writing import unguarded
@@ -56,7 +57,7 @@ def read_ballot(source: Any) -> Ballot:
         values = file.load(file.main_key(("labels", "label", "y")))
         ids = ids_in(file, len(values)) if values.ndim else None
         return _from_array(values, str(file.path), None if ids is None else ids.names)
-    if path.suffix.lower() in JSON_SUFFIXES:
+    if suffix_of(path) in JSON_SUFFIXES:
         return _from_json(read_json(path), str(path))
     wanted = "the columns id and label"
     return _from_table(open_table(path, lambda keys: has_any(keys, LABEL_COLUMNS), wanted))
@@ -149,7 +150,7 @@ def _from_subfolders(folder: Path) -> Ballot:
 def _from_python(labels: Any) -> Ballot:
     source = "the labels"
     if hasattr(labels, "columns"):
-        return _from_table(table_of_records(labels.to_dict("records"), source))
+        return _from_table(table_of_frame(labels, source))
     if hasattr(labels, "items"):  # A mapping, or a series with the ids as its index.
         return _from_pairs(labels.items(), source)
     return _from_array(as_array(labels, source), source, None)

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from faultfirst.core.arrays import Bools, Ints
-from faultfirst.core.classes import Classes
+from faultfirst.core.classes import OTHER, Classes
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.ids import UNKNOWN, Ids
 from faultfirst.core.remarks import Remarks, counted, quoted, some_of
 from faultfirst.core.task import UNLABELLED
 from faultfirst.files.labels.ballots import Ballot, Vote, read_ballot
-from faultfirst.files.reading import is_path
+from faultfirst.files.numpy_files import NUMPY_SUFFIXES, split_key
+from faultfirst.files.reading import TABLE_SUFFIXES, is_path, suffix_of
 
 UNSURE = "unsure"
 
@@ -124,6 +125,7 @@ def _valid_votes(
     ballot: Ballot, rows: Ints, classes: Classes, remarks: Remarks
 ) -> list[tuple[int, int, Vote]]:
     class_of = {label: classes.find(label) for label in {vote.label for vote in ballot.votes}}
+    class_of |= _never_answered(ballot, class_of, classes, remarks)
     valid, unsure = [], 0
     first: dict[int, Vote] = {}
     for row, vote in zip(rows.tolist(), ballot.votes, strict=True):
@@ -148,6 +150,20 @@ def _valid_votes(
     return valid
 
 
+def _never_answered(
+    ballot: Ballot, class_of: dict[str, int | None], classes: Classes, remarks: Remarks
+) -> dict[str, int | None]:
+    unknown = (
+        x for x, found in class_of.items() if found is None and x.casefold() not in _NO_LABEL
+    )
+    if others := sorted(filter(classes.could_be_other, unknown)):
+        remarks.warn(
+            f"No model ever answers {some_of(others)}, so those labels in {ballot.source} count as "
+            "faults. Check their spelling, or list all classes with --classes."
+        )
+    return dict.fromkeys(others, classes.find(OTHER))
+
+
 def _check_is_no_label(ballot: Ballot, vote: Vote, classes: Classes) -> None:
     if vote.label.casefold() in _NO_LABEL:
         return
@@ -167,6 +183,5 @@ def _winner(votes: list[int]) -> int:
 def _is_whole_source(item: Any) -> bool:
     """A list of class names is one source of labels; a list of file names is several."""
     if isinstance(item, str):
-        suffix = item.lower().rpartition(".")[2].partition(":")[0]
-        return suffix in ("csv", "tsv", "txt", "json", "jsonl", "npy", "npz")
+        return suffix_of(split_key(item)[0]) in (*TABLE_SUFFIXES, *NUMPY_SUFFIXES)
     return is_path(item) or hasattr(item, "items")

@@ -14,14 +14,18 @@ from faultfirst.core.arrays import Array, Floats
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.ids import Ids
 from faultfirst.core.remarks import quoted
+from faultfirst.files.reading import JSON_SUFFIXES, PARQUET_SUFFIXES, is_path, read_json, suffix_of
 from faultfirst.files.tables.reading import (
     ID_COLUMNS,
+    ROW_NUMBER_COLUMNS,
     FileTable,
     column_key,
     find_table,
     grids_of,
     has_any,
+    table_of_records,
 )
+from faultfirst.files.tables.typed import read_parquet, records_of
 from faultfirst.files.tables.writing import unguarded
 
 _ROWS_A_CHUNK = 512
@@ -36,16 +40,28 @@ class NumberColumn:
     @property
     def is_text(self) -> bool:
         """Words in every row, such as a device's name. An empty or NaN column is a fault."""
-        is_missing = self.words.get(0, "").strip().lower() in ("", "nan") and bool(self.name)
-        return len(self.words) == len(self.values) and not is_missing
+        if len(self.words) < len(self.values):
+            return False
+        return not self.name or any(
+            x.strip().lower() not in ("", "nan") for x in self.words.values()
+        )
+
+    @property
+    def cells(self) -> list[str]:
+        numbers = (f"{value:.15g}" for value in self.values.tolist())
+        return [unguarded(self.words.get(row, x).strip()) for row, x in enumerate(numbers)]
 
 
 @dataclass(frozen=True)
 class NumberTable:
     source: str
-    columns: list[NumberColumn]  # Without the ids and the columns of text.
+    every_column: list[NumberColumn]  # Without the ids.
     ids: Ids | None
     row_numbers: list[int] | None = None
+
+    @property
+    def columns(self) -> list[NumberColumn]:
+        return [column for column in self.every_column if not column.is_text]
 
     def stack(self, columns: Sequence[NumberColumn]) -> Floats:
         if not columns:
@@ -61,8 +77,33 @@ class NumberTable:
         return np.stack([column.values for column in columns], axis=1)
 
 
-def read_number_table(path: Path) -> NumberTable:
-    table, id_column = _find_table(path)
+def read_number_table(source: Any, name: str) -> NumberTable:
+    """From a file, or from a data frame, which messages call `name`."""
+    if not is_path(source):
+        return _from_frame(source, name)
+    path = Path(source)
+    if suffix_of(path) in PARQUET_SUFFIXES:
+        return _from_frame(read_parquet(path), str(path))
+    if suffix_of(path) not in JSON_SUFFIXES:
+        return _from_cells(*_find_table(path))
+    table = table_of_records(_as_records(read_json(path)), str(path))
+    return _from_cells(table, table.id_column())
+
+
+def _as_records(document: Any) -> Any:
+    """Bare rows of scores, or an object from id to scores, are records too."""
+    if isinstance(document, list):
+        return [row if isinstance(row, Mapping) else {"outputs": row} for row in document]
+    if not isinstance(document, Mapping) or has_any(map(column_key, document), ID_COLUMNS):
+        return document
+    return [
+        {"id": name, **(row if isinstance(row, Mapping) else {"outputs": row})}
+        for name, row in document.items()
+    ]
+
+
+def _from_cells(table: FileTable, id_column: int | None) -> NumberTable:
+    path = table.source
     chunks: list[Floats] = []
     words: list[dict[int, str]] = [{} for _ in table.header]
     names: list[str] = []
@@ -82,17 +123,23 @@ def read_number_table(path: Path) -> NumberTable:
     if names and names[-1].strip().lower() in ("total", "totals", "sum", "grand total"):
         raise FaultfirstError(f"{path}, row {row_numbers[-1]}: this is a row of totals. Remove it.")
     columns = list(map(NumberColumn, map(unguarded, table.header), np.hstack(chunks), words))
-    kept = [x for position, x in enumerate(columns) if position != id_column and not x.is_text]
-    ids = None if id_column is None else Ids.named(names, str(path), row_numbers)
-    return NumberTable(str(path), kept, ids, row_numbers)
+    kept = [x for position, x in enumerate(columns) if position != id_column]
+    ids = None if id_column is None else Ids.named(names, path, row_numbers)
+    return NumberTable(path, kept, ids, row_numbers)
 
 
-def table_of_frame(frame: Any, source: str) -> NumberTable:
-    keys = [key for name in ID_COLUMNS for key in frame if column_key(str(key)) == name]
+def _from_frame(frame: Any, source: str) -> NumberTable:
+    if not len(frame):
+        raise FaultfirstError(f"{source} has no rows of numbers. Give one row an input.")
+    id_names = (*ID_COLUMNS, *ROW_NUMBER_COLUMNS)
+    keys = [key for name in id_names for key in frame if column_key(str(key)) == name]
     index = frame[keys[0]] if keys else frame.index
     is_plain = not keys and list(index) == list(range(len(frame)))
-    numbers = frame.drop(columns=keys).select_dtypes("number")
-    columns = [NumberColumn(str(key), values.to_numpy(float)) for key, values in numbers.items()]
+    frame = frame.drop(columns=keys)
+    numbers = frame.select_dtypes("number").items()
+    columns = [NumberColumn(str(key), x.to_numpy(float, na_value=np.nan)) for key, x in numbers]
+    if (rest := frame.select_dtypes(exclude="number")).shape[1]:
+        columns += _from_cells(table_of_records(records_of(rest), source), None).every_column
     return NumberTable(source, columns, None if is_plain else Ids.named([*map(str, index)], source))
 
 

@@ -14,7 +14,16 @@ from typing import Any
 
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.remarks import quoted
-from faultfirst.files.reading import JSON_SUFFIXES, read_json, text_encoding
+from faultfirst.files.reading import (
+    JSON_SUFFIXES,
+    PARQUET_SUFFIXES,
+    WORKBOOK_SUFFIXES,
+    open_text,
+    read_json,
+    suffix_of,
+    text_encoding,
+)
+from faultfirst.files.tables.typed import flattened, read_parquet, records_of, sheet_rows
 
 Row = tuple[int, list[str]]  # The row's number as an editor shows it, and its cells.
 
@@ -97,6 +106,9 @@ class Grid:
 
 
 def grids_of(path: Path) -> list[Grid]:
+    if suffix_of(path) in WORKBOOK_SUFFIXES:
+        sheet = sheet_rows(path)
+        return [Grid(str(path), sheet[:_HEAD_ROWS], partial(iter, sheet))]
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
     read = partial(_delimited, path, text_encoding(path))
 
@@ -131,14 +143,34 @@ def find_table(grids: Sequence[Grid], is_header: Callable[[list[str]], bool]) ->
 
 
 def open_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> FileTable:
-    """A CSV, TSV or JSON table. `is_header` sees column keys; `wanted` words it for the user."""
-    if path.suffix.lower() in JSON_SUFFIXES:
-        table: FileTable | None = table_of_records(read_json(path), str(path))
-    else:
-        table = find_table(grids_of(path), is_header)
+    """A table in any format. `is_header` sees column keys; `wanted` words it for the user."""
+    table = table_with_names(path) or find_table(grids_of(path), is_header)
     if table is None or not is_header([column_key(cell) for cell in table.header]):
         raise FaultfirstError(f"{path} has no header row with {wanted}. Add or rename it.")
     return table
+
+
+def table_with_names(path: Path) -> FileTable | None:
+    """The table in a format that names its columns; None where a header has to be found."""
+    if suffix_of(path) in PARQUET_SUFFIXES:
+        return table_of_frame(read_parquet(path), str(path))
+    is_json = suffix_of(path) in JSON_SUFFIXES
+    return table_of_records(read_json(path), str(path)) if is_json else None
+
+
+def table_of_frame(frame: Any, source: str) -> FileTable:
+    """An index gives the ids where it is called so, or holds names."""
+    has_ids = has_any(map(column_key, map(str, frame)), ID_COLUMNS)
+    is_called_so = column_key(str(frame.index.name)) in (*ID_COLUMNS, *ROW_NUMBER_COLUMNS)
+    if not has_ids and (is_called_so or frame.index.inferred_type == "string"):
+        frame = frame.rename_axis("id").reset_index()
+    elif not has_ids and _is_shuffled(frame.index.tolist()):
+        warnings.warn(
+            f"The rows of {source} are taken in order, though their index is shuffled. If it holds "
+            "the ids, call it 'id'.",
+            stacklevel=2,
+        )
+    return table_of_records(records_of(frame), source)
 
 
 def table_of_records(records: Any, source: str) -> FileTable:
@@ -146,13 +178,14 @@ def table_of_records(records: Any, source: str) -> FileTable:
     listed = [records] if isinstance(records, Mapping) else records
     if not isinstance(listed, list) or not all(isinstance(row, Mapping) for row in listed):
         raise FaultfirstError(f"{source} is not a list of objects. Give one object an input.")
+    listed = list(map(flattened, listed))
     header = list(dict.fromkeys(key for row in listed for key in row))
 
     def rows() -> Iterator[Row]:
         for number, row in enumerate(listed, start=1):
             yield number, ["" if row.get(key) is None else str(row[key]) for key in header]
 
-    return FileTable(source, [str(key) for key in header], rows)
+    return FileTable(source, header, rows)
 
 
 def column_key(name: str) -> str:
@@ -164,8 +197,13 @@ def has_any(keys: Iterable[str], names: Sequence[str]) -> bool:
     return any(key in names for key in keys)
 
 
+def _is_shuffled(index: list[Any]) -> bool:
+    in_order = list(range(len(index)))
+    return index != in_order and set(index) == set(in_order)
+
+
 def _delimited(path: Path, encoding: str, separator: str, **dialect: Any) -> Iterator[Row]:
-    with path.open(encoding=encoding, errors="replace") as file:
+    with open_text(path, encoding) as file:
         reader, number = csv.reader(file, delimiter=separator, skipinitialspace=True, **dialect), 1
         try:
             for cells in reader:
