@@ -9,8 +9,6 @@ report: "rules/report.rst"
 
 
 include: "rules/common.smk"
-include: "rules/helpers/placement.smk"
-include: "rules/helpers/bundles.smk"
 
 
 if BUNDLE:
@@ -23,26 +21,30 @@ else:
     include: "rules/networks.smk"
     include: "rules/perturbations.smk"
     include: "rules/predictions.smk"
-    include: "rules/embeddings.smk"
-    include: "rules/helpers/hand_over.smk"
     include: "rules/mac.smk"
     include: "rules/prefetch.smk"
     include: "rules/export.smk"
 
 
-include: "rules/deviation.smk"
 include: "rules/own_subjects.smk"
 include: "rules/rankings.smk"
 include: "rules/results.smk"
 include: "rules/coverage.smk"
+include: "rules/internals.smk"
 include: "rules/hooks.smk"
 
 
 rule all:
     default_target: True
     input:
-        STUDY_RESULTS,
-        COVERAGE_RESULTS,
+        rules.write_report.output,
+        [tables_of(group_name) for group_name in TABLES],
+        rules.coverage_report.output,
+
+
+rule coverage:
+    input:
+        rules.coverage_report.output,
 
 
 for question in KINDS_OF_QUESTION:

@@ -19,11 +19,11 @@ from benchmarks.measuring import in_own_process, keep_to_one_thread
 from benchmarks.processes import ROOT
 from benchmarks.run_cost import jobs_of
 from faultfirst.encoders import load_encoder
-from faultfirst.study.plan.functions import find_function
+from faultfirst.study.plan.functions import address_of
 from faultfirst.study.plan.settings import resolve_settings
 from faultfirst.study.plan.subjects import all_subjects
 from faultfirst.study.usage import usage_of_this_process
-from scripts.job import load_function
+from scripts.step import load_function
 
 CLASSES = {"cifar10": 10, "cifar100": 100, "plant": 38}
 SHAPE, BATCH, TRAINING_SHARE = (32, 32, 3), 64, 0.7
@@ -44,7 +44,7 @@ def time_network(network: dict[str, Any]) -> tuple[float, float, int]:
 
     make_repeatable(0)
     options = {k: v for k, v in network.get("options", {}).items() if k != "pretrained"}
-    build = load_function(find_function("architecture", network["architecture"]).address)
+    build = load_function(address_of("architecture", network["architecture"]))
     model, updater = build(SHAPE, CLASSES[network["dataset"]], **options), keras.optimizers.SGD()
     updater.build(model.trainable_variables)
     images = np.random.default_rng(0).random((BATCH, *SHAPE), np.float32)

@@ -13,9 +13,7 @@ from faultfirst.rankers import ats as ats_ranker
 from faultfirst.rankers import pricod as pricod_ranker
 from faultfirst.rankers.evidence import Evidence
 from faultfirst.rankers.pricod.deviation import deviation_features
-from faultfirst.study.datasets.scaling import network_inputs
-
-_ROWS_A_BATCH = 4096
+from faultfirst.study.predictions import raw_scores
 
 
 def encoder(name: str) -> Work:
@@ -25,12 +23,7 @@ def encoder(name: str) -> Work:
 def model(runtime: str, path: Path) -> Work:
     options = {"runtime": "portable"} if "coreml" in runtime else {}
     loaded = import_module(f"faultfirst.runtimes.{runtime}").load(path, threads=1, **options)
-    return lambda rows: np.concatenate(
-        [
-            loaded.run(network_inputs(rows[start : start + _ROWS_A_BATCH]))
-            for start in range(0, len(rows), _ROWS_A_BATCH)
-        ]
-    )
+    return lambda rows: raw_scores(loaded, rows)
 
 
 def deviation() -> Work:

@@ -4,6 +4,7 @@ channels:
 dependencies:
   - python=3.11
   - jinja2=3.1.6
+  - lightgbm=4.7.0=cpu*  # On a Mac it brings libomp, which the wheels of it and XGBoost lack.
   - numpy=2.4.6
   - scikit-learn=1.9.1
   - scipy=1.17.1
@@ -12,8 +13,8 @@ dependencies:
   - pip
   - pip:
       - chardet==7.8.0
+      - gdown==7.0.1
       - gudhi==3.13.0
-      - lightgbm==4.7.0
       - matplotlib==3.11.2
       - openpyxl==3.1.5
       - pandas==3.1.2

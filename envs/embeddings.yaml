@@ -1,10 +1,10 @@
-# Pretrained encoders. conda picks torch's CUDA build where there is a driver.
+# Pretrained encoders.
 channels:
   - conda-forge
 dependencies:
   - python=3.11
   - numpy=2.4.6
-  - pytorch=2.13.0
+  - pytorch=2.13.0=cpu*
   - pip
   - pip:
       - huggingface-hub==2.8.0

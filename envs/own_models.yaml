@@ -4,7 +4,7 @@ channels:
 dependencies:
   - python=3.11
   - numpy=2.4.6
-  - pytorch=2.13.0
+  - pytorch=2.13.0=cpu*
   - pyyaml=6.0.3
   - scikit-learn=1.9.1
   - tqdm=4.70.1
@@ -22,4 +22,5 @@ dependencies:
       - pillow-heif==1.9.0
       - pyarrow==27.0.0
       - tensorflow==2.22.0
+      - tf-keras==2.22.0
       - transformers==5.27.1

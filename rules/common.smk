@@ -1,8 +1,9 @@
-# The validated settings, the files that rules share, and how a rule calls its script.
+# The validated settings, and the functions that the rules call.
 
+import copy
 import json
+import os
 import shlex
-import subprocess
 import sys
 from contextlib import contextmanager
 from functools import cache
@@ -14,18 +15,16 @@ sys.path.insert(0, str(ROOT / "src"))
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.study.bundle import read_bundle
 from faultfirst.study.plan.code_digest import CodeDigests
-from faultfirst.study.plan.completeness import paths_in
-from faultfirst.study.plan.functions import find_function
+from faultfirst.study.plan.jobs import Jobs
+from faultfirst.study.plan.memo import saved
 from faultfirst.study.plan.settings import resolve_settings
+from faultfirst.study.plan.site import Allowances, read_site
 from faultfirst.study.plan.sources import known_checksum
-from faultfirst.study.plan.subjects import (
-    KINDS_OF_QUESTION,
-    NATURAL,
-    all_subjects,
-    rankers_of,
-    seed_of,
-    selected_subjects,
-)
+from faultfirst.study.plan.subjects import KINDS_OF_QUESTION
+from faultfirst.study.tables.catalogue import FIGURE_FORMATS, FIGURES, TABLE_FORMATS, TABLES
+
+# So far `config` holds the command line's values alone. They outrank the scale's.
+OVERRIDES = copy.deepcopy(config)
 
 
 configfile: ROOT / "config.yaml"
@@ -41,36 +40,36 @@ def stopping_plainly():
         sys.exit(2)
 
 
+# Jobs and the generic profile's commands inherit these.
+SITE_FILE = ROOT / os.environ.get("FAULTFIRST_SITE", "profiles/site.yaml")
+os.environ.update(
+    FAULTFIRST_SITE=str(SITE_FILE),
+    PATH=os.pathsep.join([*os.get_exec_path(), f"{ROOT}/profiles/generic/bin"]),
+)
+
 with stopping_plainly():
     BUNDLE = read_bundle(Path(str(config["bundle"]))) if config["bundle"] else None
-    SETTINGS = resolve_settings(config, workflow.config_settings.overwrite_config or {}, BUNDLE)
-    SUBJECTS = {subject.name: subject for subject in all_subjects(SETTINGS)}
-    SELECTED = selected_subjects(SETTINGS)
+    SETTINGS = resolve_settings(config, OVERRIDES, BUNDLE)
+    RESULTS = f"results/{SETTINGS['scale']}{'_from_bundle' if BUNDLE else ''}"
+    WORK = f"{RESULTS}/work"
+    JOBS = Jobs(SETTINGS, WORK, ROOT)
+    ALLOWED = Allowances(SETTINGS["resources"], read_site(SITE_FILE))
 
-RESULTS = f"results/{SETTINGS['scale']}{'_from_bundle' if BUNDLE else ''}"
+DIGESTS = CodeDigests([ROOT / "src", ROOT], Path(".snakemake/outlines"))
 
-
-def in_work(name):
-    return f"{RESULTS}/work/{name}"
-
-
-def log_of(job_name):
-    return f"{RESULTS}/logs/{job_name}.log"
-
-
-def benchmark_of(job_name):
-    return f"{RESULTS}/benchmarks/{job_name}.tsv"
+# A command finds `scripts` under --directory too. Snakemake strips PYTHONPATH from conda jobs.
+SEARCH_PATH = shlex.quote(str(ROOT))
+shell.prefix(
+    "set -euo pipefail; unset PYTHONDONTWRITEBYTECODE; "
+    "export PYTHONPATH={SEARCH_PATH} PYTHONSAFEPATH=1 PYTHONNOUSERSITE=1; "
+)
 
 
-# Stems: `.npy` holds the array, and `.json` the facts of its making. A perturbed set, and all that
-# derives from it, holds the changed rows alone.
-DATASET = in_work("datasets/{dataset}")
-PERTURBED = in_work("perturbed/{dataset}/{perturbation}")
-EMBEDDING = in_work("embeddings/{dataset}/{embedding}/{perturbation}")
-NETWORK = in_work("networks/{network}/{repeat}")
-PREDICTION = in_work("predictions/{network}/{repeat}/{format}/{perturbation}")
-DEVIATION = in_work("deviation/{network}/{repeat}/{format}/{perturbation}")
-RANKING = in_work("rankings/{subject}/{repeat}/{ranker}")
+pathvars:
+    results=RESULTS,
+    work=WORK,
+    logs=f"{RESULTS}/logs",
+    benchmarks=f"{RESULTS}/benchmarks",
 
 
 wildcard_constraints:
@@ -84,89 +83,89 @@ wildcard_constraints:
     subject=r"[\w-]+",
 
 
-def one_of(names):
-    """A wildcard constraint."""
-    return "|".join(names) or "(?!)"
+def one_of(section):
+    """A wildcard constraint: the names in a section of the config."""
+    return "|".join(SETTINGS[section]) or "(?!)"
 
 
-def dataset_file(dataset, name):
-    return f"{DATASET.format(dataset=dataset)}/{name}"
+def with_facts(stem):
+    """An array, and beside it the facts of its making."""
+    return {"array": f"{stem}.npy", "facts": f"{stem}.json"}
 
 
-def dataset_of(network):
-    return SETTINGS["networks"][network]["dataset"]
+def environment(name):
+    """Two have a twin for GPUs, which is taken where the site has a partition of them."""
+    wants_gpu = (os.environ.get("FAULTFIRST_GPU") or str(int(ALLOWED.has_gpus))) != "0"
+    suffix = "-gpu" if wants_gpu and name in ("tensorflow", "embeddings") else ""
+    return str(ROOT / f"envs/{name}{suffix}.yaml")
 
 
-def kinds_of_input(subject):
-    """An own subject's is not known until its files are read."""
-    is_own = subject.kind == "own"
-    return ("images", "texts") if is_own else [SETTINGS["datasets"][subject.dataset]["inputs"]]
+def ranker_environment(wildcards):
+    own = SETTINGS["rankers"][wildcards.ranker].get("conda")
+    return str(Path(own).resolve()) if own else environment("analysis")
 
 
-def row_files(stem, subject, repeat, **wildcards):
-    """A subject's array: the natural rows, then the changed ones if there are any."""
-    names = {**vars(subject), "repeat": repeat, **wildcards}
-    return [
-        stem.format(**{**names, "perturbation": perturbation}) + ".npy"
-        for perturbation in dict.fromkeys([NATURAL, subject.perturbation])
-    ]
+# A job reruns when one of its `params` changes. These functions make them.
 
 
-def distinct(groups):
-    """Each path once, out of groups that hold paths and lists of them."""
-    return list(dict.fromkeys(path for group in groups for path in paths_in(group)))
+def flags(settings_of):
+    """A job's settings as its script's flags, such as `--batch-size=64`."""
+
+    def words(wildcards):
+        for name, value in sorted(settings_of(wildcards).items()):
+            flag = f"--{name.replace('_', '-')}"
+            if isinstance(value, list):
+                yield from [flag, *map(str, value)]
+            elif isinstance(value, dict):
+                yield f"{flag}={json.dumps(value, sort_keys=True)}"
+            elif value is not None:
+                yield f"{flag}={value}"
+
+    return words
 
 
-def seed(*names):
-    return seed_of(SETTINGS["seed"], *names)
+def digest(script, functions_of=lambda wildcards: []):
+    """Of the code that a script reaches, with the functions that it is told to load."""
+
+    def of_job(wildcards):
+        functions = functions_of(wildcards)
+        functions = [functions] if isinstance(functions, str) else functions
+        return DIGESTS.of(f"scripts.{script}:main", *functions)
+
+    return of_job
 
 
-def commit():
-    command = ["git", "-C", ROOT, "describe", "--always", "--dirty", "--abbrev=12"]
-    try:
-        return subprocess.run(command, capture_output=True, text=True).stdout.strip() or "unknown"
-    except OSError:
-        return "unknown"
+def checksums(*paths):
+    """Of files in the clone that a script reads. As inputs, a mere `touch` would rerun it."""
+    return lambda wildcards: [known_checksum(ROOT / path) for path in paths]
 
 
-# Snakemake strips PYTHONPATH from conda jobs, so it is set after the environment is entered.
-shell.prefix(
-    (
-        "set -euo pipefail; "
-        f"export PYTHONPATH={shlex.quote(f'{ROOT}/src:{ROOT}')} PYTHONNOUSERSITE=1 "
-        f"TF_CPP_MIN_LOG_LEVEL=2 FAULTFIRST_COMMIT={shlex.quote(commit())}; "
-        "unset PYTHONDONTWRITEBYTECODE; "
+def untracked(value_of):
+    """One that reruns nothing: Snakemake does not record those that are made from `input`."""
+    return lambda wildcards, input: value_of(wildcards)
+
+
+@cache
+def settings_file():
+    """For the scripts that read the whole study's settings."""
+    bundle = BUNDLE and {"commit": BUNDLE.commit, "checksum": known_checksum(BUNDLE.path)}
+    return saved(Path(".snakemake/settings"), {**SETTINGS, "bundle": bundle})
+
+
+def tidy_files(folder):
+    tables = ("subjects", "scores", "timings", "curves", "deviation_deciles", "importance")
+    names = [*(f"{table}.csv" for table in tables), "samples.npz", "provenance.json"]
+    return [f"{folder}/{name}" for name in names]
+
+
+def tables_of(group):
+    tables = expand("<results>/tables/{stem}.{end}", stem=TABLES[group], end=TABLE_FORMATS)
+    return tables + expand(
+        "<results>/figures/{stem}.{end}", stem=FIGURES[group], end=FIGURE_FORMATS
     )
-    .replace("{", "{{")
-    .replace("}", "}}")
-)
-
-# Names from the config reach a script as JSON on its standard input, never as shell words.
-RUN_STEP = "python -Pu -m scripts.job <<< {params.step:q}{params.files:q} > {log:q} 2>&1"
-DIGESTS = CodeDigests([ROOT / "src", ROOT], Path(".snakemake/outlines"))
 
 
-def step(script, settings=lambda wildcards: {}):
-    """The parameter whose change reruns a job: its script, its settings and the code they reach.
-
-    The setting `function`, or each of `functions`, is the address of code that the script loads.
-    """
-
-    def describe(wildcards):
-        values = settings(wildcards)
-        functions = [values["function"]] if "function" in values else []
-        functions += values.get("functions", {}).values()
-        code = DIGESTS.of(f"scripts.{script}:main", *functions)
-        return json.dumps({"script": script, "code": code, "settings": values}, sort_keys=True)
-
-    return describe
-
-
-def files(context=lambda wildcards: {}):
-    """The parameter whose change reruns nothing: paths, threads and the job's `context`."""
-
-    def describe(wildcards, input, output, threads):
-        paths = {"input": dict(input.items()), "output": dict(output.items())}
-        return json.dumps({**paths, "threads": threads, "context": context(wildcards)})
-
-    return describe
+def reported(paths, group):
+    """Marks the files that `snakemake --report` takes in."""
+    shown = [path for path in paths if path.endswith((".csv", ".json", ".svg"))]
+    return [report(x, category="Study", subcategory=group) if x in shown else x for x in paths]

@@ -1,78 +1,78 @@
 # Trust Rips: the paper's two moons, and the holes of the natural subjects.
 
-
-include: "helpers/coverage.smk"
+from faultfirst.study.coverage.catalogue import coverage_files
 
 
 rule coverage_moons:
     output:
-        facts=in_work("coverage/moons.json"),
+        "<work>/coverage/moons.json",
     log:
-        log_of("coverage/moons"),
+        "<logs>/coverage/moons.log",
     benchmark:
-        benchmark_of("coverage/moons")
+        "<benchmarks>/coverage/moons.tsv"
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("coverage_moons")
+    threads: ALLOWED.threads("coverage_moons")
     resources:
-        **resources_of("coverage_moons"),
+        **ALLOWED.resources("coverage_moons"),
     params:
-        step=step("coverage_moons", moons_settings),
-        files=files(),
+        settings=flags(JOBS.moons),
+        code=digest("coverage_moons"),
     shell:
-        RUN_STEP
+        "python -m scripts.coverage_moons {params.settings:q} --out {output:q} &> {log:q}"
 
 
 rule coverage_subject:
     input:
-        unpack(coverage_subject_files),
+        unpack(JOBS.coverage_files),
     output:
-        facts=in_work("coverage/subjects/{subject}.json"),
+        "<work>/coverage/subjects/{subject}.json",
     log:
-        log_of("coverage/subjects/{subject}"),
+        "<logs>/coverage/subjects/{subject}.log",
     benchmark:
-        benchmark_of("coverage/subjects/{subject}")
+        "<benchmarks>/coverage/subjects/{subject}.tsv"
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("coverage_subject")
+    threads: ALLOWED.threads("coverage_subject")
     resources:
-        **resources_of("coverage_subject"),
+        **ALLOWED.resources("coverage_subject"),
     params:
-        step=step("coverage_subject", coverage_subject_settings),
-        files=files(),
+        settings=flags(JOBS.coverage),
+        code=digest("coverage_subject"),
     shell:
-        RUN_STEP
+        "python -m scripts.coverage_subject {wildcards.subject} {params.settings:q}"
+        " --dataset {input.dataset:q} --compressed {input.compressed:q}"
+        " --original {input.original:q} --embeddings {input.embeddings:q}"
+        " --ranking {input.ranking:q} --ranked-labels {input.ranked_labels:q}"
+        " --inputs {input.inputs:q} --out {output:q} &> {log:q}"
 
 
 rule coverage_report:
     input:
-        moons=rules.coverage_moons.output.facts,
-        subjects=expand(
-            rules.coverage_subject.output.facts,
-            subject=[subject.name for subject in SELECTED if subject.kind == NATURAL],
-        ),
+        moons=rules.coverage_moons.output,
+        subjects=expand(rules.coverage_subject.output, subject=JOBS.natural_subjects),
     output:
-        report=report(f"{RESULTS}/coverage/report.html", category="Coverage"),
-        files=[f"{RESULTS}/coverage/{file}" for file in coverage_files(COVERAGE["alphas"])],
+        [f"<results>/coverage/{file}" for file in coverage_files(SETTINGS["coverage"]["alphas"])],
+        page=report("<results>/coverage/report.html", category="Coverage"),
     log:
-        log_of("coverage/report"),
+        "<logs>/coverage/report.log",
     benchmark:
-        benchmark_of("coverage/report")
+        "<benchmarks>/coverage/report.tsv"
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("coverage_report")
+    threads: ALLOWED.threads("coverage_report")
     resources:
-        **resources_of("coverage_report"),
+        **ALLOWED.resources("coverage_report"),
     params:
-        step=step("coverage_report", coverage_report_settings),
-        files=files(lambda wildcards: {"published": str(ROOT / "resources/published")}),
+        settings=flags(lambda wildcards: {key: SETTINGS[key] for key in ("scale", "coverage")}),
+        out=subpath(output.page, parent=True),
+        read=checksums(
+            "resources/published",
+            "src/faultfirst/report/templates/base.html",
+            "src/faultfirst/report/templates/coverage_tiles.html",
+            "src/faultfirst/study/coverage/coverage_study.html",
+        ),
+        code=digest("coverage_report"),
     shell:
-        RUN_STEP
-
-
-COVERAGE_RESULTS = list(rules.coverage_report.output)
-
-
-rule coverage:
-    input:
-        COVERAGE_RESULTS,
+        "python -m scripts.coverage_report {input.moons:q} --subjects {input.subjects:q}"
+        " {params.settings:q} --out {params.out:q} &> {log:q}"

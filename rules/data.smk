@@ -1,74 +1,77 @@
 # Datasets: found or downloaded, then split into training rows and ranked rows.
 
 
-include: "helpers/data.smk"
-
-
 rule download:
     output:
-        file=Path(SETTINGS["download_dir"], "{dataset}", "{file,[^/]+}"),
+        Path(SETTINGS["download_dir"], "{dataset}", "{file,[^/]+}"),
     log:
-        log_of("download/{dataset}/{file}"),
+        "<logs>/download/{dataset}/{file}.log",
     benchmark:
-        benchmark_of("download/{dataset}/{file}")
+        "<benchmarks>/download/{dataset}/{file}.tsv"
+    priority: 100  # A host that cannot be reached stops the run at its start.
     localrule: True
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("download")
+    threads: ALLOWED.threads("download")
     resources:
-        **resources_of("download"),
+        **ALLOWED.resources("download"),
     params:
-        step=step("download", download_settings),
-        files=files(),
+        source=flags(JOBS.download),
     shell:
-        RUN_STEP
+        "python -m scripts.download {wildcards.dataset} {params.source:q} --out {output:q} 2>&1"
+        " | tee {log:q}"
 
 
 rule prepare_dataset:
     input:
-        downloaded_files,
+        # A dataset is known by its checksum, so it may be moved or touched.
+        ancient(stopping_plainly()(JOBS.downloads)),
     output:
-        inputs=f"{DATASET}/inputs.npy",
-        training_labels=f"{DATASET}/training_labels.npy",
-        ranked_labels=f"{DATASET}/ranked_labels.npy",
-        duplicates=f"{DATASET}/duplicates.npy",
-        official_test=f"{DATASET}/official_test.npy",
-        facts=f"{DATASET}/dataset.json",
+        "<work>/datasets/{dataset}/inputs.npy",
+        "<work>/datasets/{dataset}/training_labels.npy",
+        "<work>/datasets/{dataset}/ranked_labels.npy",
+        "<work>/datasets/{dataset}/duplicates.npy",
+        "<work>/datasets/{dataset}/official_test.npy",
+        facts="<work>/datasets/{dataset}/dataset.json",
     log:
-        log_of("prepare_dataset/{dataset}"),
+        "<logs>/prepare_dataset/{dataset}.log",
     benchmark:
-        benchmark_of("prepare_dataset/{dataset}")
+        "<benchmarks>/prepare_dataset/{dataset}.tsv"
     wildcard_constraints:
-        dataset=one_of(SETTINGS["datasets"]),
+        dataset=one_of("datasets"),
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("prepare_dataset")
+    threads: ALLOWED.threads("prepare_dataset")
     resources:
-        **resources_of("prepare_dataset"),
+        **ALLOWED.resources("prepare_dataset"),
     params:
-        step=step("prepare_dataset", preparation_settings),
-        files=files(preparation_context),
+        source=untracked(flags(JOBS.dataset_source)),
+        reader=JOBS.reader,
+        settings=flags(JOBS.dataset),
+        code=digest("prepare_dataset", JOBS.reader),
     shell:
-        RUN_STEP
+        "python -m scripts.prepare_dataset {params.source:q} --reader {params.reader}"
+        " {params.settings:q} --out {output.facts:q} &> {log:q}"
 
 
 rule tokenize:
     input:
-        inputs=f"{DATASET}/inputs.npy",
-        dataset=f"{DATASET}/dataset.json",
+        texts="<work>/datasets/{dataset}/inputs.npy",
+        dataset="<work>/datasets/{dataset}/dataset.json",
     output:
-        array=f"{DATASET}/tokens.npy",
+        "<work>/datasets/{dataset}/tokens.npy",
     log:
-        log_of("tokenize/{dataset}"),
+        "<logs>/tokenize/{dataset}.log",
     benchmark:
-        benchmark_of("tokenize/{dataset}")
+        "<benchmarks>/tokenize/{dataset}.tsv"
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("tokenize")
+    threads: ALLOWED.threads("tokenize")
     resources:
-        **resources_of("tokenize"),
+        **ALLOWED.resources("tokenize"),
     params:
-        step=step("tokenize", lambda wildcards: SETTINGS["tokens"]),
-        files=files(),
+        settings=flags(lambda wildcards: SETTINGS["tokens"]),
+        code=digest("tokenize"),
     shell:
-        RUN_STEP
+        "python -m scripts.tokenize {input.texts:q} --dataset {input.dataset:q} {params.settings}"
+        " --out {output:q} &> {log:q}"

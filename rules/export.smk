@@ -1,22 +1,28 @@
 # A bundle, from which others can compare rankers without training anything.
 
+from faultfirst.study.bundle import manifest_of
+from faultfirst.study.plan.work import bundled_files
+
 
 rule bundle:
     input:
-        files=bundle_files,
+        lambda wildcards: bundled_files(WORK, SETTINGS),
     output:
-        bundle=f"{RESULTS}/bundle.zip",
+        "<results>/bundle.zip",
     log:
-        log_of("bundle"),
+        "<logs>/bundle.log",
     benchmark:
-        benchmark_of("bundle")
+        "<benchmarks>/bundle.tsv"
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("bundle")
+    threads: ALLOWED.threads("bundle")
     resources:
-        **resources_of("bundle"),
+        **ALLOWED.resources("bundle"),
     params:
-        step=step("export_bundle", bundle_settings),
-        files=files(lambda wildcards: {"work": in_work("")}),
+        settings=untracked(lambda wildcards: settings_file()),
+        manifest=lambda wildcards: json.dumps(manifest_of(SETTINGS), sort_keys=True),
+        work=lambda wildcards: WORK,
+        code=digest("export_bundle"),
     shell:
-        RUN_STEP
+        "python -m scripts.export_bundle {params.settings:q} --work {params.work:q}"
+        " --out {output:q} &> {log:q}"

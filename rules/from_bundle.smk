@@ -1,24 +1,26 @@
 # Stands in for all the rules ahead of the rankers, in a run that starts from a bundle.
 
 with stopping_plainly():
-    require_bundled(SELECTED)
+    BUNDLE.require(WORK, SETTINGS)
 
 
 rule open_bundle:
     output:
-        [in_work(name) for name in BUNDLE.files],
+        [f"<work>/{name}" for name in BUNDLE.files],
     log:
-        log_of("open_bundle"),
+        "<logs>/open_bundle.log",
     benchmark:
-        benchmark_of("open_bundle")
+        "<benchmarks>/open_bundle.tsv"
     localrule: True
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("open_bundle")
+    threads: ALLOWED.threads("open_bundle")
     resources:
-        **resources_of("open_bundle"),
+        **ALLOWED.resources("open_bundle"),
     params:
-        step=step("open_bundle", lambda wildcards: {"files": BUNDLE.files}),
-        files=files(lambda wildcards: {"bundle": str(BUNDLE.path), "work": in_work("")}),
+        bundle=untracked(lambda wildcards: str(BUNDLE.path)),
+        contents=BUNDLE.files,
+        work=lambda wildcards: WORK,
+        code=digest("open_bundle"),
     shell:
-        RUN_STEP
+        "python -m scripts.open_bundle {params.bundle:q} --out {params.work:q} &> {log:q}"

@@ -1,35 +1,35 @@
 # What happens before the first job and after the last.
 
+import shutil
+import time
 
-include: "helpers/hooks.smk"
+STARTED = time.time()
 
-
-with stopping_plainly():
-    check_resources_name_rules()
-
-PRESENCE = join_controllers() if workflow.is_main_process else None
-
-if TAKES_MAC_RESULTS and workflow.is_main_process and not BUNDLE:
+if not BUNDLE:
     with stopping_plainly():
-        make_way_for_mac_results()
+        ALLOWED.check_names()
 
 
 onstart:
-    PRESENCE.announce(is_local=workflow.local_exec)
-    with stopping_plainly():
-        require_datasets()
     drop_default_rate_limit()
-    shutil.rmtree(PARTIAL, ignore_errors=True)
+    # What `onerror` wrote of an earlier run is no rule's output, so Snakemake would leave it.
+    shutil.rmtree(f"{RESULTS}/partial", ignore_errors=True)
 
 
 onsuccess:
-    forget_prefetching()
-    if any(job.rule.name == "write_report" for job in workflow.dag.jobs):
-        print(f"\n{Path(rules.write_report.output.headline).read_text(encoding='utf-8')}")
-        print(f"Report: {Path(rules.write_report.output.report).resolve()}")
+    page = Path(RESULTS, "report.html")
+    if page.exists() and page.stat().st_mtime > STARTED:
+        headline = Path(RESULTS, "headline.txt").read_text(encoding="utf-8")
+        print(f"\n{headline}\nReport: {page.resolve()}")
 
 
 onerror:
-    forget_prefetching()
-    if workflow.execution_settings.keep_going:
-        write_partial_report()
+    is_made, conda_arguments = left_by_keep_going()
+    if not all(is_made.values()):
+        shell(
+            "python -m scripts.partial_report {settings:q} --progress {progress:q}"
+            " --work {WORK:q} --out {RESULTS:q}/partial",
+            settings=settings_file(),
+            progress=saved(Path(".snakemake/progress"), is_made),
+            **conda_arguments,
+        )

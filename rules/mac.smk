@@ -3,43 +3,48 @@
 
 rule to_mac:
     input:
-        files=coreml_inputs,
+        JOBS.coreml_inputs,
     output:
-        parcel=f"{RESULTS}/to_mac.tar",
+        "<results>/to_mac.tar",
     log:
-        log_of("to_mac"),
-    benchmark:
-        benchmark_of("to_mac")
+        "<logs>/to_mac.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("to_mac")
+    threads: ALLOWED.threads("to_mac")
     resources:
-        **resources_of("to_mac"),
-    params:
-        step=step("pack"),
-        files=files(),
+        **ALLOWED.resources("to_mac"),
     shell:
-        RUN_STEP
+        "tar -chvf {output:q} {input:q} &> {log:q}"
 
 
-rule from_mac:
+use rule to_mac as from_mac with:
     input:
-        files=coreml_outputs,
+        JOBS.coreml_outputs,
     output:
-        parcel=f"{RESULTS}/from_mac.tar",
+        "<results>/from_mac.tar",
     log:
-        log_of("from_mac"),
-    benchmark:
-        benchmark_of("from_mac")
-    localrule: True
+        "<logs>/from_mac.log",
     conda:
         "../envs/coreml.yaml"
-    threads: threads_of("from_mac")
+    threads: ALLOWED.threads("from_mac")
     resources:
-        **resources_of("from_mac"),
-    params:
-        step=step("pack"),
-        files=files(),
-    shell:
-        RUN_STEP
+        **ALLOWED.resources("from_mac"),
+
+
+if SETTINGS["mac_results"]:
+
+    # A new receipt reruns the CoreML jobs, whichever runtime made their results so far.
+    rule receive_from_mac:
+        output:
+            "<work>/from_mac.txt",
+        log:
+            "<logs>/receive_from_mac.log",
+        localrule: True
+        conda:
+            "../envs/analysis.yaml"
+        params:
+            parcel=untracked(lambda wildcards: SETTINGS["mac_results"]),
+            checksum=checksums(Path(SETTINGS["mac_results"]).resolve()),
+        shell:
+            "python -m scripts.receive_from_mac {params.parcel:q} --out {output:q} &> {log:q}"

@@ -1,72 +1,75 @@
 # Training, and compression to TFLite and CoreML.
 
 
-include: "helpers/networks.smk"
-
-
 rule train:
     input:
-        unpack(training_files),
+        unpack(JOBS.training_files),
     output:
-        model=f"{NETWORK}/original.keras",
-        facts=f"{NETWORK}/original.json",
+        model="<work>/networks/{network}/{repeat}/original.keras",
+        facts="<work>/networks/{network}/{repeat}/original.json",
     log:
-        log_of("train/{network}/{repeat}"),
+        "<logs>/train/{network}/{repeat}.log",
     benchmark:
-        benchmark_of("train/{network}/{repeat}")
+        "<benchmarks>/train/{network}/{repeat}.tsv"
     conda:
-        "../envs/tensorflow.yaml"
-    threads: threads_of("train")
+        environment("tensorflow")
+    threads: ALLOWED.threads("train")
     resources:
-        **resources_of("train"),
+        **ALLOWED.resources("train"),
     params:
-        step=step("train", training_settings),
-        files=files(),
+        architecture=JOBS.architecture,
+        settings=flags(JOBS.training),
+        code=digest("train", JOBS.architecture),
     shell:
-        RUN_STEP
+        "python -m scripts.train {input.inputs:q} {input.labels:q} --dataset {input.dataset:q}"
+        " --architecture {params.architecture:q} {params.settings:q} --code {params.code}"
+        " --threads {threads} --out {output.model:q} &> {log:q}"
 
 
 rule compress_tflite:
     input:
-        unpack(training_files),
-        model=f"{NETWORK}/original.keras",
+        unpack(JOBS.training_files),
+        model=rules.train.output.model,
     output:
-        model=f"{NETWORK}/tflite.tflite",
-        facts=f"{NETWORK}/tflite.json",
+        model="<work>/networks/{network}/{repeat}/tflite.tflite",
+        facts="<work>/networks/{network}/{repeat}/tflite.json",
     log:
-        log_of("compress_tflite/{network}/{repeat}"),
+        "<logs>/compress_tflite/{network}/{repeat}.log",
     benchmark:
-        benchmark_of("compress_tflite/{network}/{repeat}")
+        "<benchmarks>/compress_tflite/{network}/{repeat}.tsv"
     conda:
-        "../envs/tensorflow.yaml"
-    threads: threads_of("compress_tflite")
+        environment("tensorflow")
+    threads: ALLOWED.threads("compress_tflite")
     resources:
-        **resources_of("compress_tflite"),
+        **ALLOWED.resources("compress_tflite"),
     params:
-        step=step("compress_tflite", lambda wildcards: {"mode": SETTINGS["tflite_mode"]}),
-        files=files(),
+        mode=SETTINGS["tflite_mode"],
+        code=digest("compress_tflite"),
     shell:
-        RUN_STEP
+        "python -m scripts.compress_tflite {input.model:q} --inputs {input.inputs:q}"
+        " --dataset {input.dataset:q} --mode {params.mode} --out {output.model:q} &> {log:q}"
 
 
 rule compress_coreml:
     input:
-        model=f"{NETWORK}/original.keras",
+        model=rules.train.output.model,
+        receipt=JOBS.mac_receipt,
     output:
-        model=f"{NETWORK}/coreml.mlmodel",
-        facts=f"{NETWORK}/coreml.json",
+        model="<work>/networks/{network}/{repeat}/coreml.mlmodel",
+        facts="<work>/networks/{network}/{repeat}/coreml.json",
     log:
-        log_of("compress_coreml/{network}/{repeat}"),
+        "<logs>/compress_coreml/{network}/{repeat}.log",
     benchmark:
-        benchmark_of("compress_coreml/{network}/{repeat}")
-    localrule: TAKES_MAC_RESULTS
+        "<benchmarks>/compress_coreml/{network}/{repeat}.tsv"
+    localrule: bool(SETTINGS["mac_results"])
     conda:
         "../envs/coreml.yaml"
-    threads: threads_of("compress_coreml")
+    threads: ALLOWED.threads("compress_coreml")
     resources:
-        **resources_of("compress_coreml", runner="macos"),
+        **ALLOWED.resources("compress_coreml", runner="macos"),
     params:
-        step=step("compress_coreml"),
-        files=files(coreml_context),
+        parcel=untracked(flags(JOBS.mac_results)),
+        code=digest("compress_coreml"),
     shell:
-        RUN_STEP
+        "python -m scripts.compress_coreml {input.model:q} --code {params.code} {params.parcel:q}"
+        " --out {output.model:q} &> {log:q}"

@@ -1,35 +1,35 @@
 # A user's own models and data, brought into the files that the other rules read.
 
 
-include: "helpers/own_subjects.smk"
-
-
 rule own_subject:
     output:
-        **{
-            name: dataset_file("{own}", f"{name}.npy")
-            for name in ("training_labels", "ranked_labels", "duplicates", "official_test")
-        },
-        **{
-            f"embedding_{name}": own_stem(EMBEDDING, embedding=name)
-            for name in SETTINGS["embeddings"]
-        },
-        original=own_stem(PREDICTION, format="original"),
-        compressed=own_stem(PREDICTION, format="own"),
-        facts=dataset_file("{own}", "dataset.json"),
+        multiext("<work>/predictions/{own}/0/original/natural", ".npy", ".json"),
+        multiext("<work>/predictions/{own}/0/own/natural", ".npy", ".json"),
+        expand(
+            "<work>/embeddings/{{own}}/{embedding}/natural.{end}",
+            embedding=list(SETTINGS["embeddings"]),
+            end=["npy", "json"],
+        ),
+        "<work>/datasets/{own}/training_labels.npy",
+        "<work>/datasets/{own}/ranked_labels.npy",
+        "<work>/datasets/{own}/duplicates.npy",
+        "<work>/datasets/{own}/official_test.npy",
+        facts="<work>/datasets/{own}/dataset.json",
     log:
-        log_of("own_subject/{own}"),
+        "<logs>/own_subject/{own}.log",
     benchmark:
-        benchmark_of("own_subject/{own}")
+        "<benchmarks>/own_subject/{own}.tsv"
     wildcard_constraints:
-        own=one_of(SETTINGS["own_subjects"]),
+        own=one_of("own_subjects"),
     conda:
         "../envs/own_models.yaml"
-    threads: threads_of("own_subject")
+    threads: ALLOWED.threads("own_subject")
     resources:
-        **resources_of("own_subject"),
+        **ALLOWED.resources("own_subject"),
     params:
-        step=step("own_subject", own_settings),
-        files=files(lambda wildcards: {"entry": SETTINGS["own_subjects"][wildcards.own]}),
+        files=untracked(flags(JOBS.own_files)),
+        settings=flags(JOBS.own_subject),
+        code=digest("own_subject", JOBS.all_encoders),
     shell:
-        RUN_STEP
+        "python -m scripts.own_subject {wildcards.own} {params.files:q} {params.settings:q}"
+        " --threads {threads} --out {output.facts:q} &> {log:q}"

@@ -1,78 +1,79 @@
 # Noises and attacks. Each is made once for a dataset, and shared by all of its models.
 
 
-include: "helpers/perturbations.smk"
-
-
 rule choose_changed_rows:
     input:
-        inputs=f"{DATASET}/inputs.npy",
+        "<work>/datasets/{dataset}/inputs.npy",
     output:
-        array=f"{DATASET}/changed_rows.npy",
+        "<work>/datasets/{dataset}/changed_rows.npy",
     log:
-        log_of("choose_changed_rows/{dataset}"),
+        "<logs>/choose_changed_rows/{dataset}.log",
     benchmark:
-        benchmark_of("choose_changed_rows/{dataset}")
+        "<benchmarks>/choose_changed_rows/{dataset}.tsv"
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("choose_changed_rows")
+    threads: ALLOWED.threads("choose_changed_rows")
     resources:
-        **resources_of("choose_changed_rows"),
+        **ALLOWED.resources("choose_changed_rows"),
     params:
-        step=step("choose_changed_rows", row_choice_settings),
-        files=files(),
+        share=SETTINGS["perturbed_share"],
+        seed=lambda wildcards: JOBS.seed(wildcards.dataset, "changed rows"),
+        code=digest("choose_changed_rows"),
     shell:
-        RUN_STEP
+        "python -m scripts.choose_changed_rows {input:q} --share {params.share}"
+        " --seed {params.seed} --out {output:q} &> {log:q}"
 
 
 rule add_noise:
     input:
-        inputs=f"{DATASET}/inputs.npy",
-        changed_rows=f"{DATASET}/changed_rows.npy",
-        dataset=f"{DATASET}/dataset.json",
+        images="<work>/datasets/{dataset}/inputs.npy",
+        rows="<work>/datasets/{dataset}/changed_rows.npy",
+        dataset="<work>/datasets/{dataset}/dataset.json",
     output:
-        array=f"{PERTURBED}.npy",
-        facts=f"{PERTURBED}.json",
+        **with_facts("<work>/perturbed/{dataset}/{perturbation}"),
     log:
-        log_of("add_noise/{dataset}/{perturbation}"),
+        "<logs>/add_noise/{dataset}/{perturbation}.log",
     benchmark:
-        benchmark_of("add_noise/{dataset}/{perturbation}")
+        "<benchmarks>/add_noise/{dataset}/{perturbation}.tsv"
     wildcard_constraints:
-        perturbation=one_of(SETTINGS["noises"]),
+        perturbation=one_of("noises"),
     conda:
         "../envs/imgaug.yaml"
-    threads: threads_of("add_noise")
+    threads: ALLOWED.threads("add_noise")
     resources:
-        **resources_of("add_noise"),
+        **ALLOWED.resources("add_noise"),
     params:
-        step=step("add_noise", perturbation_settings("noise")),
-        files=files(),
+        noise=JOBS.perturber,
+        settings=flags(JOBS.perturbation),
+        code=digest("add_noise", JOBS.perturber),
     shell:
-        RUN_STEP
+        "python -m scripts.add_noise {input.images:q} --rows {input.rows:q}"
+        " --dataset {input.dataset:q} --noise {params.noise:q} {params.settings:q}"
+        " --out {output.array:q} &> {log:q}"
 
 
 rule attack:
     input:
-        inputs=f"{DATASET}/inputs.npy",
-        changed_rows=f"{DATASET}/changed_rows.npy",
-        dataset=f"{DATASET}/dataset.json",
-        surrogate=surrogate_file,
+        **rules.add_noise.input,
+        surrogate=JOBS.surrogate,
     output:
-        array=f"{PERTURBED}.npy",
-        facts=f"{PERTURBED}.json",
+        **with_facts("<work>/perturbed/{dataset}/{perturbation}"),
     log:
-        log_of("attack/{dataset}/{perturbation}"),
+        "<logs>/attack/{dataset}/{perturbation}.log",
     benchmark:
-        benchmark_of("attack/{dataset}/{perturbation}")
+        "<benchmarks>/attack/{dataset}/{perturbation}.tsv"
     wildcard_constraints:
-        perturbation=one_of(SETTINGS["attacks"]),
+        perturbation=one_of("attacks"),
     conda:
-        "../envs/tensorflow.yaml"
-    threads: threads_of("attack")
+        environment("tensorflow")
+    threads: ALLOWED.threads("attack")
     resources:
-        **resources_of("attack"),
+        **ALLOWED.resources("attack"),
     params:
-        step=step("attack", perturbation_settings("attack")),
-        files=files(),
+        attack=JOBS.perturber,
+        settings=flags(JOBS.perturbation),
+        code=digest("attack", JOBS.perturber),
     shell:
-        RUN_STEP
+        "python -m scripts.attack {input.images:q} --rows {input.rows:q}"
+        " --dataset {input.dataset:q} --surrogate {input.surrogate:q} --attack {params.attack:q}"
+        " {params.settings:q} --threads {threads} --out {output.array:q} &> {log:q}"

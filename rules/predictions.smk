@@ -1,83 +1,96 @@
-# Both models' probabilities. The original's are shared by its two compressed twins.
-
-
-include: "helpers/predictions.smk"
+# The models' probabilities, and the embeddings. The original's serve both of its compressed twins.
 
 
 rule predict_original:
     input:
-        model=f"{NETWORK}/original.keras",
-        inputs=prediction_inputs,
+        model=rules.train.output.model,
+        inputs=JOBS.network_inputs,
     output:
-        array=f"{PREDICTION}.npy",
-        facts=f"{PREDICTION}.json",
+        **with_facts("<work>/predictions/{network}/{repeat}/original/{perturbation}"),
     log:
-        log_of("predict/{network}/{repeat}/{format}/{perturbation}"),
+        "<logs>/predict/{network}/{repeat}/original/{perturbation}.log",
     benchmark:
-        benchmark_of("predict/{network}/{repeat}/{format}/{perturbation}")
+        "<benchmarks>/predict/{network}/{repeat}/original/{perturbation}.tsv"
     wildcard_constraints:
-        format="original",
-        network=one_of(SETTINGS["networks"]),
+        network=one_of("networks"),
     conda:
-        "../envs/tensorflow.yaml"
-    threads: threads_of("predict_original")
+        environment("tensorflow")
+    threads: ALLOWED.threads("predict_original")
     resources:
-        **resources_of("predict_original"),
+        **ALLOWED.resources("predict_original"),
     params:
-        step=step("predict", runtime_settings),
-        files=files(),
+        runtime="faultfirst.runtimes.keras:load",
+        code=digest("predict", lambda wildcards: "faultfirst.runtimes.keras:load"),
     shell:
-        RUN_STEP
+        "python -m scripts.predict {input.model:q} {input.inputs:q} --runtime {params.runtime}"
+        " --threads {threads} --out {output.array:q} &> {log:q}"
 
 
-rule predict_tflite:
+use rule predict_original as predict_tflite with:
     input:
-        model=f"{NETWORK}/tflite.tflite",
-        inputs=prediction_inputs,
+        model=rules.compress_tflite.output.model,
+        inputs=JOBS.network_inputs,
     output:
-        array=f"{PREDICTION}.npy",
-        facts=f"{PREDICTION}.json",
+        **with_facts("<work>/predictions/{network}/{repeat}/tflite/{perturbation}"),
     log:
-        log_of("predict/{network}/{repeat}/{format}/{perturbation}"),
+        "<logs>/predict/{network}/{repeat}/tflite/{perturbation}.log",
     benchmark:
-        benchmark_of("predict/{network}/{repeat}/{format}/{perturbation}")
-    wildcard_constraints:
-        format="tflite",
-        network=one_of(SETTINGS["networks"]),
+        "<benchmarks>/predict/{network}/{repeat}/tflite/{perturbation}.tsv"
     conda:
         "../envs/tflite.yaml"
-    threads: threads_of("predict_tflite")
+    threads: ALLOWED.threads("predict_tflite")
     resources:
-        **resources_of("predict_tflite"),
+        **ALLOWED.resources("predict_tflite"),
     params:
-        step=step("predict", runtime_settings),
-        files=files(),
-    shell:
-        RUN_STEP
+        runtime="faultfirst.runtimes.tflite:load",
+        code=digest("predict", lambda wildcards: "faultfirst.runtimes.tflite:load"),
 
 
 rule predict_coreml:
     input:
-        model=f"{NETWORK}/coreml.mlmodel",
-        inputs=prediction_inputs,
+        model=rules.compress_coreml.output.model,
+        inputs=JOBS.network_inputs,
     output:
-        array=f"{PREDICTION}.npy",
-        facts=f"{PREDICTION}.json",
+        **with_facts("<work>/predictions/{network}/{repeat}/coreml/{perturbation}"),
     log:
-        log_of("predict/{network}/{repeat}/{format}/{perturbation}"),
+        "<logs>/predict/{network}/{repeat}/coreml/{perturbation}.log",
     benchmark:
-        benchmark_of("predict/{network}/{repeat}/{format}/{perturbation}")
-    wildcard_constraints:
-        format="coreml",
-        network=one_of(SETTINGS["networks"]),
-    localrule: TAKES_MAC_RESULTS
+        "<benchmarks>/predict/{network}/{repeat}/coreml/{perturbation}.tsv"
+    localrule: bool(SETTINGS["mac_results"])
     conda:
         "../envs/coreml.yaml"
-    threads: threads_of("predict_coreml")
+    threads: ALLOWED.threads("predict_coreml")
     resources:
-        **resources_of("predict_coreml", runner="macos"),
+        **ALLOWED.resources("predict_coreml", runner="macos"),
     params:
-        step=step("predict", runtime_settings),
-        files=files(coreml_context),
+        runtime=SETTINGS["coreml_runtime"],
+        parcel=untracked(flags(JOBS.mac_results)),
+        code=digest("predict_coreml"),
     shell:
-        RUN_STEP
+        "python -m scripts.predict_coreml {input.model:q} {input.inputs:q}"
+        " --runtime {params.runtime} --code {params.code} {params.parcel:q} --threads {threads}"
+        " --out {output.array:q} &> {log:q}"
+
+
+rule embed:
+    input:
+        JOBS.encoder_inputs,
+    output:
+        **with_facts("<work>/embeddings/{dataset}/{embedding}/{perturbation}"),
+    log:
+        "<logs>/embed/{dataset}/{embedding}/{perturbation}.log",
+    benchmark:
+        "<benchmarks>/embed/{dataset}/{embedding}/{perturbation}.tsv"
+    wildcard_constraints:
+        dataset=one_of("datasets"),
+    conda:
+        environment("embeddings")
+    threads: ALLOWED.threads("embed")
+    resources:
+        **ALLOWED.resources("embed"),
+    params:
+        encoder=JOBS.encoder,
+        code=digest("embed", JOBS.encoder),
+    shell:
+        "python -m scripts.embed {input:q} --encoder {params.encoder:q} --code {params.code}"
+        " --threads {threads} --out {output.array:q} &> {log:q}"

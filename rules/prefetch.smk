@@ -1,70 +1,29 @@
 # Fetches all that needs the network, on the machine that runs Snakemake. A job in an environment
-# makes Snakemake build it. The marks are removed after each run, since a cache may be emptied.
+# makes Snakemake build it. The marks are not kept, since a cache may be emptied.
+
+from faultfirst.study.plan.prefetch import needs
+
+NEEDS = needs(SETTINGS)
 
 
-rule prefetch_environment:
+rule prefetch_into:
     output:
-        touch(in_work("prefetched/environments/{name}")),
+        temp(touch("<work>/prefetched/{name}")),
     log:
-        log_of("prefetch/environments/{name}"),
-    benchmark:
-        benchmark_of("prefetch/environments/{name}")
+        "<logs>/prefetch/{name}.log",
     localrule: True
     conda:
-        lambda wildcards: str(environments_in_use()[wildcards.name])
-    threads: threads_of("prefetch")
+        lambda wildcards: NEEDS[wildcards.name].own_file or environment(wildcards.name)
+    threads: ALLOWED.threads("prefetch")
     resources:
-        **resources_of("prefetch"),
+        **ALLOWED.resources("prefetch"),
     params:
-        step=step("prefetch"),
-        files=files(),
+        models=flags(lambda wildcards: NEEDS[wildcards.name].models),
     shell:
-        RUN_STEP
-
-
-rule prefetch_encoders:
-    output:
-        touch(in_work("prefetched/encoders")),
-    log:
-        log_of("prefetch/encoders"),
-    benchmark:
-        benchmark_of("prefetch/encoders")
-    localrule: True
-    conda:
-        "../envs/embeddings.yaml"
-    threads: threads_of("prefetch")
-    resources:
-        **resources_of("prefetch"),
-    params:
-        step=step("prefetch", encoders_in_use),
-        files=files(),
-    shell:
-        RUN_STEP
-
-
-rule prefetch_weights:
-    output:
-        touch(in_work("prefetched/weights")),
-    log:
-        log_of("prefetch/weights"),
-    benchmark:
-        benchmark_of("prefetch/weights")
-    localrule: True
-    conda:
-        "../envs/tensorflow.yaml"
-    threads: threads_of("prefetch")
-    resources:
-        **resources_of("prefetch"),
-    params:
-        step=step("prefetch", pretrained_architectures),
-        files=files(),
-    shell:
-        RUN_STEP
+        "python -m scripts.prefetch {params.models:q} &> {log:q}"
 
 
 rule prefetch:
     input:
-        downloads_in_use,
-        expand(rules.prefetch_environment.output, name=environments_in_use()),
-        rules.prefetch_encoders.output,
-        rules.prefetch_weights.output,
+        stopping_plainly()(JOBS.all_downloads),
+        expand(rules.prefetch_into.output, name=list(NEEDS)),

@@ -1,91 +1,114 @@
 # Rankings. No rule here has the ranked rows' labels among its inputs.
 
 
-include: "helpers/rankings.smk"
+rule deviation:
+    input:
+        original="<work>/predictions/{network}/{repeat}/original/{perturbation}.npy",
+        compressed="<work>/predictions/{network}/{repeat}/{format}/{perturbation}.npy",
+    output:
+        **with_facts("<work>/deviation/{network}/{repeat}/{format}/{perturbation}"),
+    log:
+        "<logs>/deviation/{network}/{repeat}/{format}/{perturbation}.log",
+    benchmark:
+        "<benchmarks>/deviation/{network}/{repeat}/{format}/{perturbation}.tsv"
+    conda:
+        "../envs/analysis.yaml"
+    threads: ALLOWED.threads("deviation")
+    resources:
+        **ALLOWED.resources("deviation"),
+    params:
+        code=digest("deviation"),
+    shell:
+        "python -m scripts.deviation {input.original:q} {input.compressed:q}"
+        " --out {output.array:q} &> {log:q}"
 
 
 rule rank_baselines:
     input:
-        unpack(evidence_files),
+        unpack(JOBS.baseline_files),
     output:
-        array=f"{BASELINES}.npy",
-        facts=f"{BASELINES}.json",
+        **with_facts("<work>/baselines/{subject}/{repeat}"),
     log:
-        log_of("rank_baselines/{subject}/{repeat}"),
+        "<logs>/rank_baselines/{subject}/{repeat}.log",
     benchmark:
-        benchmark_of("rank_baselines/{subject}/{repeat}")
+        "<benchmarks>/rank_baselines/{subject}/{repeat}.tsv"
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("rank_baselines")
+    threads: ALLOWED.threads("rank_baselines")
     resources:
-        **resources_of("rank_baselines"),
+        **ALLOWED.resources("rank_baselines"),
     params:
-        step=step("rank", baseline_settings),
-        files=files(),
+        names=SETTINGS["baselines"],
+        rankers=JOBS.baselines,
+        seed=lambda wildcards: JOBS.seed(wildcards.subject, wildcards.repeat),
+        code=digest("rank", JOBS.baselines),
     shell:
-        RUN_STEP
+        "python -m scripts.rank --names {params.names:q} --rankers {params.rankers:q}"
+        " --seed {params.seed} --dataset {input.dataset:q} --compressed {input.compressed:q}"
+        " --changed-rows {input.changed_rows:q} --threads {threads} --out {output.array:q}"
+        " &> {log:q}"
 
 
 rule rank:
     input:
-        unpack(ranker_files),
+        unpack(JOBS.ranker_files),
     output:
-        array=f"{RANKING}.npy",
-        facts=f"{RANKING}.json",
+        **with_facts("<work>/rankings/{subject}/{repeat}/{ranker}"),
     log:
-        log_of("rank/{subject}/{repeat}/{ranker}"),
+        "<logs>/rank/{subject}/{repeat}/{ranker}.log",
     benchmark:
-        benchmark_of("rank/{subject}/{repeat}/{ranker}")
+        "<benchmarks>/rank/{subject}/{repeat}/{ranker}.tsv"
     conda:
         ranker_environment
-    threads: threads_of("rank")
+    threads: ALLOWED.threads("rank")
     resources:
-        **resources_of("rank"),
+        **ALLOWED.resources("rank"),
     params:
-        step=step("rank", ranker_settings),
-        files=files(),
+        ranker=JOBS.ranker,
+        settings=flags(JOBS.ranking),
+        code=digest("rank", JOBS.ranker),
     shell:
-        RUN_STEP
+        "python -m scripts.rank --names {wildcards.ranker} --rankers {params.ranker:q}"
+        " {params.settings:q} --dataset {input.dataset:q} --compressed {input.compressed:q}"
+        " --original {input.original:q} --deviation {input.deviation:q}"
+        " --embeddings {input.embeddings:q} --training-labels {input.training_labels:q}"
+        " --changed-rows {input.changed_rows:q} --threads {threads} --out {output.array:q}"
+        " &> {log:q}"
 
 
-rule rank_with_few_labels:
-    input:
-        unpack(ranker_files),
+use rule rank as rank_with_few_labels with:
     output:
-        array=f"{LABEL_CURVE}.npy",
-        facts=f"{LABEL_CURVE}.json",
+        **with_facts("<work>/label_curves/{subject}/{repeat}/{ranker}"),
     log:
-        log_of("rank_with_few_labels/{subject}/{repeat}/{ranker}"),
+        "<logs>/rank_with_few_labels/{subject}/{repeat}/{ranker}.log",
     benchmark:
-        benchmark_of("rank_with_few_labels/{subject}/{repeat}/{ranker}")
-    conda:
-        ranker_environment
-    threads: threads_of("rank_with_few_labels")
+        "<benchmarks>/rank_with_few_labels/{subject}/{repeat}/{ranker}.tsv"
+    threads: ALLOWED.threads("rank_with_few_labels")
     resources:
-        **resources_of("rank_with_few_labels"),
+        **ALLOWED.resources("rank_with_few_labels"),
     params:
-        step=step("rank", label_curve_settings),
-        files=files(),
-    shell:
-        RUN_STEP
+        settings=flags(JOBS.label_curve),
 
 
 rule feature_importance:
     input:
-        unpack(importance_files),
+        unpack(JOBS.importance_files),
     output:
-        facts=IMPORTANCE,
+        "<work>/importance/{subject}/{repeat}.json",
     log:
-        log_of("feature_importance/{subject}/{repeat}"),
+        "<logs>/feature_importance/{subject}/{repeat}.log",
     benchmark:
-        benchmark_of("feature_importance/{subject}/{repeat}")
+        "<benchmarks>/feature_importance/{subject}/{repeat}.tsv"
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("feature_importance")
+    threads: ALLOWED.threads("feature_importance")
     resources:
-        **resources_of("feature_importance"),
+        **ALLOWED.resources("feature_importance"),
     params:
-        step=step("feature_importance", importance_settings),
-        files=files(),
+        settings=flags(JOBS.importance),
+        code=digest("feature_importance"),
     shell:
-        RUN_STEP
+        "python -m scripts.feature_importance {params.settings} --dataset {input.dataset:q}"
+        " --compressed {input.compressed:q} --deviation {input.deviation:q}"
+        " --embeddings {input.embeddings:q} --training-labels {input.training_labels:q}"
+        " --changed-rows {input.changed_rows:q} --threads {threads} --out {output:q} &> {log:q}"

@@ -1,84 +1,94 @@
 # Scores, tables and the report. Only scoring reads the ranked rows' labels.
 
 
-include: "helpers/results.smk"
-
-
 rule score:
     input:
-        scoring_inputs,
+        JOBS.scored_files,
     output:
-        **{name: reported(path, "scores") for name, path in tidy_files().items()},
+        reported(tidy_files("<results>"), "scores"),
     log:
-        log_of("score/all"),
+        "<logs>/score/all.log",
     benchmark:
-        benchmark_of("score/all")
+        "<benchmarks>/score/all.tsv"
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("score")
+    threads: ALLOWED.threads("score")
     resources:
-        **resources_of("score"),
+        **ALLOWED.resources("score"),
     params:
-        step=step("score", scoring_settings),
-        files=files(scoring_context),
+        settings=untracked(lambda wildcards: settings_file()),
+        where=flags(lambda wildcards: {"work": WORK, "out": RESULTS}),
+        shown=JOBS.shown_in_results,
+        code=digest("score"),
     shell:
-        RUN_STEP
+        "python -m scripts.score {params.settings:q} {params.where:q} &> {log:q}"
 
 
+# Each research question has scores of its own, so that it needs no other's jobs.
 use rule score as score_question with:
     output:
-        **tidy_files("{question,rq\\d}"),
+        tidy_files("<work>/tidy/{question,rq\\d}"),
     log:
-        log_of("score/{question}"),
+        "<logs>/score/{question}.log",
     benchmark:
-        benchmark_of("score/{question}")
+        "<benchmarks>/score/{question}.tsv"
+    params:
+        where=flags(lambda w: {"work": WORK, "out": f"{WORK}/tidy/{w.question}", **w}),
 
 
 for group_name in TABLES:
+    scores = f"{WORK}/tidy/{group_name}" if group_name in KINDS_OF_QUESTION else RESULTS
 
     rule:
         name:
             f"tables_{group_name}"
         input:
-            **tidy_files(group_name if group_name in KINDS_OF_QUESTION else None),
+            tidy_files(scores),
         output:
-            [reported(path, group_name) for path in tables_of(group_name)],
+            reported(tables_of(group_name), group_name),
         log:
-            log_of(f"tables/{group_name}"),
+            f"<logs>/tables/{group_name}.log",
         benchmark:
-            benchmark_of(f"tables/{group_name}")
+            f"<benchmarks>/tables/{group_name}.tsv"
         conda:
             "../envs/analysis.yaml"
-        threads: threads_of("tables")
+        threads: ALLOWED.threads("tables")
         resources:
-            **resources_of("tables"),
+            **ALLOWED.resources("tables"),
         params:
-            step=step("tables", lambda w, name=group_name: {**table_settings(w), "group": name}),
-            files=files(results_context),
+            group=group_name,
+            scores=subpath(input[0], parent=True),
+            out=subpath(output[0], ancestor=2),
+            published=checksums("resources/published"),
+            code=digest("tables"),
         shell:
-            RUN_STEP
+            "python -m scripts.tables {params.group} {params.scores:q} --out {params.out:q}"
+            " &> {log:q}"
 
 
 rule write_report:
     input:
-        **tidy_files(),
+        tidy_files("<results>"),
     output:
-        report=report(f"{RESULTS}/report.html", category="Study"),
-        headline=f"{RESULTS}/headline.txt",
+        page=report("<results>/report.html", category="Study"),
+        headline="<results>/headline.txt",
     log:
-        log_of("report"),
+        "<logs>/report.log",
     benchmark:
-        benchmark_of("report")
+        "<benchmarks>/report.tsv"
     conda:
         "../envs/analysis.yaml"
-    threads: threads_of("write_report")
+    threads: ALLOWED.threads("write_report")
     resources:
-        **resources_of("write_report"),
+        **ALLOWED.resources("write_report"),
     params:
-        step=step("report", page_settings),
-        files=files(results_context),
+        scores=subpath(input[0], parent=True),
+        read=checksums(
+            "resources/published",
+            "src/faultfirst/report/templates/base.html",
+            "src/faultfirst/study/report/study.html",
+        ),
+        code=digest("report"),
     shell:
-        RUN_STEP
-
-
-STUDY_RESULTS = [*rules.write_report.output, *(tables_of(group_name) for group_name in TABLES)]
+        "python -m scripts.report {params.scores:q} --headline {output.headline:q}"
+        " --out {output.page:q} &> {log:q}"

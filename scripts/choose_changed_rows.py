@@ -1,7 +1,15 @@
-from faultfirst.files.storage import write_array
+"""Draws the --share of a dataset's rows that every noise and attack replaces."""
+
+from pathlib import Path
+
+from faultfirst.files.storage import read_array, write_array
 from faultfirst.study.changed_rows import choose_changed_rows
-from scripts.job import Job
+from scripts.step import run
 
 
-def main(job: Job) -> None:
-    write_array(job.output["array"], choose_changed_rows(len(job.array("inputs")), **job.settings))
+def main(inputs: Path, *, share: float, seed: int, out: Path) -> None:
+    write_array(out, choose_changed_rows(len(read_array(inputs)), share, seed))
+
+
+if __name__ == "__main__":
+    run(main)

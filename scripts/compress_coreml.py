@@ -1,8 +1,25 @@
+"""Converts a Keras network to CoreML with 8-bit weights.
+
+With --mac-results it copies the model from that parcel, if the same --code made it there.
+"""
+
 from pathlib import Path
 
-from faultfirst.study.compression.coreml import compress
-from scripts.job import Job
+from faultfirst.study.parcels import fingerprint, take_over
+from scripts.step import Facts, run
 
 
-def main(job: Job) -> None:
-    job.write_facts(**compress(Path(job.input["model"]), Path(job.output["model"])))
+def main(
+    model: Path, *, code: str = "", mac_results: Path | None = None, out: Path
+) -> Facts | None:
+    mark = fingerprint(code, model)
+    if mac_results:
+        take_over(mac_results, out, mark)
+        return None
+    from faultfirst.study.compression.coreml import compress
+
+    return {**compress(model, out), "fingerprint": mark}
+
+
+if __name__ == "__main__":
+    run(main)

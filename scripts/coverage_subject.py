@@ -1,57 +1,75 @@
+"""Finds the holes that compression opens in a subject, and sets the --share of its ranked rows that
+holes choose against those that the --ranking does. With --inputs, one hole gets pictures.
+"""
+
 import time
+from pathlib import Path
 from typing import Any
 
 from faultfirst.analyses.coverage.embedding import as_points
 from faultfirst.analyses.coverage.trust import Sample
 from faultfirst.core.arrays import Array
 from faultfirst.core.task import ONE_CLASS
-from faultfirst.files.storage import facts_of
+from faultfirst.files.storage import facts_of, read_array, read_json
 from faultfirst.report.page import png_data_uri
 from faultfirst.study.coverage.compression import changes_by_class, largest_opened
 from faultfirst.study.coverage.usefulness import choose_by_holes, compare_choices
-from scripts.job import Job
+from scripts.step import Facts, run
 
 
-def main(job: Job) -> None:
+def main(
+    subject: str,
+    *,
+    dataset: Path,
+    compressed: Path,
+    original: Path,
+    embeddings: Path,
+    ranking: Path,
+    ranked_labels: Path,
+    inputs: Path | None = None,
+    title: str,
+    full_rows: int,
+    alphas: list[float],
+    share: float,
+    seed: int,
+    out: Path,
+) -> Facts:
     began = time.process_time()
-    dataset, labels = job.json("dataset"), job.array("ranked_labels")
-    training, ranked = slice(dataset["training_rows"]), slice(dataset["training_rows"], None)
-    points, compressed = as_points(job.array("embeddings")), job.array("compressed")
-    in_hand, pool = (Sample(points[rows], compressed[rows]) for rows in (training, ranked))
+    facts, labels = read_json(dataset), read_array(ranked_labels)
+    training, ranked = slice(facts["training_rows"]), slice(facts["training_rows"], None)
+    points, q = as_points(read_array(embeddings)), read_array(compressed)
+    in_hand, pool = (Sample(points[rows], q[rows]) for rows in (training, ranked))
 
     changes: list[dict[str, Any]] = []
     choices: list[dict[str, Any]] = []
-    for alpha in job.settings["alphas"]:
-        changes += changes_by_class(pool, job.array("original")[ranked], alpha)
-        chosen = choose_by_holes(in_hand, pool, alpha, job.settings["share"])
-        evidence = job.array("ranking")[0], pool.probabilities, labels
-        choices += compare_choices(chosen, *evidence, alpha=alpha, seed=job.settings["seed"])
+    for alpha in alphas:
+        changes += changes_by_class(pool, read_array(original)[ranked], alpha)
+        chosen = choose_by_holes(in_hand, pool, alpha, share)
+        evidence = read_array(ranking)[0], pool.probabilities, labels
+        choices += compare_choices(chosen, *evidence, alpha=alpha, seed=seed)
 
-    example = largest_opened(changes) if "inputs" in job.input else None
-    if example:
-        inputs = job.array("inputs")[ranked]
-        rows = [*example["cycle"], *example["lost_rows"]]
-        example["previews"] = {row: _preview(inputs[row]) for row in rows}
-    job.write_facts(
-        **job.settings["names"],
-        data=_data_used(job.settings["title"], len(points), job.settings["full_rows"]),
-        runtime=facts_of(job.input["compressed"])["runtime"],
-        class_names=dataset["class_names"],
-        accuracy=float(ONE_CLASS.is_right(ONE_CLASS.answers(pool.probabilities), labels).mean()),
-        changes=changes,
-        choices=choices,
-        example=example,
-        seconds=time.process_time() - began,
-    )
+    example = largest_opened(changes) if inputs else None
+    if inputs and example:
+        shown, rows = read_array(inputs)[ranked], [*example["cycle"], *example["lost_rows"]]
+        example["previews"] = {row: _preview(shown[row]) for row in rows}
+    used = f"{len(q):,} of {full_rows:,}" if len(q) < full_rows else f"all {len(q):,}"
+    return {
+        "subject": subject,
+        **dict(zip(("dataset", "network"), subject.split("-"), strict=False)),
+        "data": f"{title}, {used} rows",
+        "runtime": facts_of(compressed)["runtime"],
+        "class_names": facts["class_names"],
+        "accuracy": float(ONE_CLASS.is_right(ONE_CLASS.answers(pool.probabilities), labels).mean()),
+        "changes": changes,
+        "choices": choices,
+        "example": example,
+        "seconds": time.process_time() - began,
+    }
 
 
 def _preview(one_input: Array) -> dict[str, str]:
     return {"image": png_data_uri(one_input)} if one_input.ndim else {"text": str(one_input)}
 
 
-def _data_used(title: str, rows: int, full_rows: int) -> str:
-    return (
-        f"{title}, all {rows:,} rows"
-        if rows >= full_rows
-        else f"{title}, {rows:,} of {full_rows:,} rows"
-    )
+if __name__ == "__main__":
+    run(main)

@@ -1,13 +1,20 @@
+"""Computes PriCod's features of how a compressed model's answers differ from its original's."""
+
 import time
+from pathlib import Path
 
-from faultfirst.files.storage import write_array
+from faultfirst.files.storage import read_array, write_array
 from faultfirst.rankers.pricod.deviation import deviation_features
-from scripts.job import Job
+from scripts.step import Facts, run
 
 
-def main(job: Job) -> None:
+def main(original: Path, compressed: Path, *, out: Path) -> Facts:
     began = time.perf_counter()
-    features = deviation_features(job.array("original"), job.array("compressed"))
+    features = deviation_features(read_array(original), read_array(compressed))
     seconds = time.perf_counter() - began
-    write_array(job.output["array"], features)
-    job.write_facts(seconds=seconds)
+    write_array(out, features)
+    return {"seconds": seconds}
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,15 +1,25 @@
+"""Embeds images or texts with the --encoder, which is `module:function` or `file.py:function`.
+
+It goes on from an interrupted attempt that had the same --code, a digest of the code.
+"""
+
 import shutil
 from pathlib import Path
 
-from faultfirst.files.storage import write_array
+from faultfirst.files.storage import read_array, write_array
 from faultfirst.study.pieces import in_pieces
-from scripts.job import Job, load_function
+from scripts.step import Facts, load_function, run
 
 
-def main(job: Job) -> None:
-    encode = load_function(job.settings["function"])(job.threads)
-    pieces = Path(job.output["array"]).with_suffix(".pieces")
-    embeddings, seconds = in_pieces(encode, job.array("inputs"), folder=pieces, recipe=job.recipe)
-    write_array(job.output["array"], embeddings)
-    job.write_facts(seconds=seconds)
+def main(inputs: Path, *, encoder: str, code: str = "", threads: int = 1, out: Path) -> Facts:
+    encode, pieces = load_function(encoder)(threads), out.with_suffix(".pieces")
+    embeddings, seconds = in_pieces(
+        encode, read_array(inputs), folder=pieces, recipe=encoder + code
+    )
+    write_array(out, embeddings)
     shutil.rmtree(pieces)
+    return {"seconds": seconds}
+
+
+if __name__ == "__main__":
+    run(main)

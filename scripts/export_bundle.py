@@ -1,14 +1,19 @@
-import os
+"""Packs the predictions, labels and embeddings in --work of the subjects that the settings select.
+
+The settings are the config as JSON, with its scale applied.
+"""
+
 from pathlib import Path
 
-from faultfirst.files.storage import atomic_path
+from faultfirst.files.storage import atomic_path, read_json
 from faultfirst.study.bundle import write_bundle
-from scripts.job import Job
+from scripts.step import commit, run
 
 
-def main(job: Job) -> None:
-    work = job.context["work"]
-    files = {Path(path).relative_to(work).as_posix(): path for path in job.input["files"]}
-    manifest = {**job.settings, "commit": os.environ["FAULTFIRST_COMMIT"]}
-    with atomic_path(job.output["bundle"]) as partial:
-        write_bundle(partial, manifest, files)
+def main(settings: Path, *, work: str, out: Path) -> None:
+    with atomic_path(out) as partial:
+        write_bundle(partial, work, read_json(settings), commit())
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,11 +1,14 @@
+"""Unpacks a bundle into the folder --out."""
+
 from pathlib import Path
 
-from faultfirst.files.storage import atomic_path
-from faultfirst.study.bundle import copy_out
-from scripts.job import Job
+from faultfirst.study.bundle import read_bundle
+from scripts.step import run
 
 
-def main(job: Job) -> None:
-    for name in job.settings["files"]:
-        with atomic_path(Path(job.context["work"], name)) as partial:
-            copy_out(Path(job.context["bundle"]), name, partial)
+def main(bundle: Path, *, out: Path) -> None:
+    read_bundle(bundle).unpack(out)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,19 +1,34 @@
+"""Writes the scores, tables and report of what a failed run finished into the folder --out.
+
+The settings are as for scripts.score. --progress tells, as JSON, whether each file was made.
+"""
+
 from pathlib import Path
 
-from faultfirst.files.storage import write_text
+from faultfirst.files.storage import read_json, write_text
 from faultfirst.study.report.files import write_group
 from faultfirst.study.report.page import study_page
+from faultfirst.study.scoring.completeness import finished_outcomes
+from faultfirst.study.scoring.files import write_results
 from faultfirst.study.tables.catalogue import TABLES
 from faultfirst.study.tables.published import Published
 from faultfirst.study.tables.results import Results
-from scripts import score
-from scripts.job import Job
+from scripts.step import PUBLISHED, commit, run
 
 
-def main(job: Job) -> None:
-    score.main(job)
-    folder = Path(job.output["report"]).parent
-    results, published = Results(folder), Published(job.context["published"])
+def main(settings: Path, *, progress: Path, work: str, out: Path) -> None:
+    config = read_json(settings)
+    outcomes, missing = finished_outcomes(work, config, read_json(progress))
+    if not outcomes:
+        return
+    write_results(outcomes, out, config=config, commit=commit(), missing=missing)
+    results, published = Results(out), Published(PUBLISHED)
     for group in TABLES:
-        write_group(group, results, published, folder)
-    write_text(job.output["report"], study_page(results, published))
+        write_group(group, results, published, out)
+    write_text(page := out.resolve() / "report.html", study_page(results, published))
+    names = dict.fromkeys(entry["subject"] for entry in missing)
+    print(f"\nMissing or incomplete: {', '.join(names)}\nPartial report: {page}")
+
+
+if __name__ == "__main__":
+    run(main)

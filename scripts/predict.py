@@ -1,27 +1,17 @@
-import sys
+"""Writes a model's probabilities. --runtime is the `module:function` that loads the model."""
+
 from pathlib import Path
 
-import numpy as np
-
-from faultfirst.core.outputs import Outputs
-from faultfirst.files.storage import write_array
-from faultfirst.study.datasets.scaling import network_inputs
-from scripts.job import Job, load_function
-
-_ROWS_A_BATCH = 4096
+from faultfirst.files.storage import read_array, write_array
+from faultfirst.study.predictions import probabilities
+from scripts.step import Facts, load_function, run
 
 
-def main(job: Job) -> None:
-    load = load_function(job.settings["function"])
-    model = load(Path(job.input["model"]), threads=job.threads, **job.settings["options"])
-    inputs = job.array("inputs")
-    outputs = []
-    for start in range(0, len(inputs), _ROWS_A_BATCH):
-        batch = np.array(inputs[start : start + _ROWS_A_BATCH])
-        outputs.append(model.run(network_inputs(batch)))
-        print(f"{start + len(batch):,} of {len(inputs):,} rows", file=sys.stderr)
-    probabilities = Outputs.from_raw(
-        np.concatenate(outputs), source=job.input["model"]
-    ).probabilities
-    write_array(job.output["array"], probabilities)
-    job.write_facts(runtime=model.runtime)
+def main(model: Path, inputs: Path, *, runtime: str, threads: int = 1, out: Path) -> Facts:
+    loaded = load_function(runtime)(model, threads=threads)
+    write_array(out, probabilities(loaded, read_array(inputs), str(model)))
+    return {"runtime": loaded.runtime}
+
+
+if __name__ == "__main__":
+    run(main)

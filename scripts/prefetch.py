@@ -1,13 +1,27 @@
+"""Uses each pretrained model once, which fetches it into its library's cache.
+
+Encoders are `module:function`. --networks gives each one's architecture and options.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
-from scripts.job import Job, load_function
-
-_EXAMPLES = {"images": np.zeros((1, 32, 32, 3), np.uint8), "texts": np.array(["example"])}
+from scripts.step import load_function, run
 
 
-def main(job: Job) -> None:
-    """Use each pretrained model once, which fetches it into its library's cache."""
-    for address, inputs in job.settings.get("encoders", []):
-        load_function(address)(job.threads)(_EXAMPLES[inputs])
-    for address, options in job.settings.get("architectures", []):
-        load_function(address)(_EXAMPLES["images"].shape[1:], 2, **options)
+def main(
+    *, for_images: Sequence[str] = (), for_texts: Sequence[str] = (), networks: dict[str, Any]
+) -> None:
+    images, texts = np.zeros((1, 32, 32, 3), np.uint8), np.array(["example"])
+    for encoder in for_images:
+        load_function(encoder)(1)(images)
+    for encoder in for_texts:
+        load_function(encoder)(1)(texts)
+    for architecture, options in networks.values():
+        load_function(architecture)(images.shape[1:], 2, **options)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,14 +1,19 @@
+"""Writes the study's page, and its --headline as text, from a folder of scores."""
+
 from pathlib import Path
 
 from faultfirst.files.storage import write_text
 from faultfirst.study.report.page import headline_text, study_page
 from faultfirst.study.tables.published import Published
 from faultfirst.study.tables.results import Results
-from scripts.job import Job
+from scripts.step import PUBLISHED, run
 
 
-def main(job: Job) -> None:
-    results = Results(Path(job.input["scores"]).parent)
-    published = Published(job.context["published"])
-    write_text(job.output["report"], study_page(results, published))
-    write_text(job.output["headline"], headline_text(results, published))
+def main(scores: Path, *, headline: Path, out: Path) -> None:
+    results, published = Results(scores), Published(PUBLISHED)
+    write_text(out, study_page(results, published))
+    write_text(headline, headline_text(results, published))
+
+
+if __name__ == "__main__":
+    run(main)

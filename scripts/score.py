@@ -1,26 +1,25 @@
-import os
+"""Scores the rankings in --work, or those of one --question, into the folder --out.
 
-import numpy as np
+The settings are the config as JSON, with its scale applied. They select the subjects and rankers.
+"""
 
-from faultfirst.files.storage import atomic_path, write_json, write_text
+from pathlib import Path
+
+from faultfirst.files.storage import read_json
+from faultfirst.study.plan.work import selected_files
+from faultfirst.study.scoring.files import write_results
 from faultfirst.study.scoring.outcome import Outcome
-from faultfirst.study.scoring.provenance import provenance
-from faultfirst.study.scoring.tidy import sample_images, tidy_tables
-from scripts.job import Job
+from scripts.step import commit, run
 
 
-def main(job: Job) -> None:
-    outcomes = [Outcome(**subject) for subject in job.context["subjects"]]
-    for name, table in tidy_tables(outcomes).items():
-        write_text(job.output[name], table.to_csv(index=False, float_format="%.6g"))
-    with atomic_path(job.output["samples"]) as partial:
-        np.savez_compressed(partial, allow_pickle=False, **sample_images(outcomes))
-    record = provenance(
-        outcomes,
-        config=job.context["config"],
-        commit=os.environ["FAULTFIRST_COMMIT"],
-        study_subjects=job.context["study_subjects"],
-        missing=job.context.get("missing", []),
-        bundle=job.context["bundle"],
-    )
-    write_json(job.output["provenance"], record)
+def main(settings: Path, *, work: str, question: str | None = None, out: Path) -> None:
+    config = read_json(settings)
+    outcomes = [
+        Outcome(stored, stored.scored(config, question), config)
+        for stored in selected_files(work, config, question)
+    ]
+    write_results(outcomes, out, config=config, commit=commit())
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,19 +1,53 @@
+"""Trains a network on as many of the inputs as there are labels.
+
+--architecture is `module:function` or `file.py:function`, and --options are its settings. Training
+goes on from an interrupted attempt that had the same settings and --code, a digest of the code.
+"""
+
 from pathlib import Path
+from typing import Any
 
-from faultfirst.study.training import train
-from scripts.job import Job, load_function
+from faultfirst.files.storage import read_array, read_json
+from scripts.step import Facts, load_function, run
 
 
-def main(job: Job) -> None:
-    labels, out = job.array("labels"), Path(job.output["model"])
-    facts = train(
-        load_function(job.settings["function"]),
-        job.array("inputs")[: len(labels)],
-        labels,
-        len(job.json("dataset")["class_names"]),
+def main(
+    inputs: Path,
+    labels: Path,
+    *,
+    dataset: Path,
+    architecture: str,
+    options: dict[str, Any],
+    epochs: int,
+    batch_size: int,
+    optimizer: str,
+    learning_rate: float,
+    stop_at_accuracy: float | None = None,
+    seed: int,
+    code: str = "",
+    threads: int = 1,
+    out: Path,
+) -> Facts:
+    from faultfirst.study.training import train
+
+    known = read_array(labels)
+    return train(
+        load_function(architecture),
+        read_array(inputs)[: len(known)],
+        known,
+        len(read_json(dataset)["class_names"]),
+        options=options,
+        epochs=epochs,
+        batch_size=batch_size,
+        optimizer=optimizer,
+        learning_rate=learning_rate,
+        stop_at_accuracy=stop_at_accuracy,
+        seed=seed,
+        threads=threads,
+        checkpoints=out.parent / "checkpoints" / code,
         out=out,
-        checkpoints=out.parent / "checkpoints" / job.code,
-        threads=job.threads,
-        **job.settings["training"],
     )
-    job.write_facts(**facts)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -44,6 +44,7 @@ class FileServer(HTTPServer):
         super().__init__(("127.0.0.1", 0), _OfferedFiles)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files = {}
+        self.ranges, self.resumes = [], True
 
     def offer(self, name, content, announced_length=None):
         self.files[f"/{name}"] = content, announced_length or len(content)
@@ -56,11 +57,16 @@ class _OfferedFiles(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         content, length = self.server.files[self.path]
-        self.send_response(200)
-        self.send_header("Content-Length", str(length))
+        start = 0
+        if self.server.resumes and (wanted := self.headers["Range"]):
+            self.server.ranges.append(start := int(wanted.removeprefix("bytes=").rstrip("-")))
+        self.send_response(206 if start else 200)
+        if start:
+            self.send_header("Content-Range", f"bytes {start}-{length - 1}/{length}")
+        self.send_header("Content-Length", str(length - start))
         self.end_headers()
         with suppress(ConnectionError):
-            self.wfile.write(content)
+            self.wfile.write(content[start:])
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from faultfirst.study.plan.code_digest import CodeDigests
 SOURCES = {
     "step.py": '''"""A step."""
 import numpy as np
-from pack import whole
+from pack import Box, whole
 from pack.tools import used
 
 LIMIT = 3
@@ -13,12 +13,15 @@ LIMIT = 3
 def main(x: int) -> int:
     """Does it."""
     from pack.late import later
-    return np.abs(used(x)) + LIMIT + whole.one() + later()  # sum
+    return np.abs(used(x)) + LIMIT + whole.one() + later() + Box().size  # sum
 
 def other():
     return 5
 ''',
-    "pack/__init__.py": "",
+    "pack/__init__.py": "from pack import constants\nfrom pack.unseen import Unseen\n"
+    "class Box:\n    _: KW_ONLY\n    held: Unseen\n    size: int = constants.SIZE\n",
+    "pack/constants.py": "SIZE = 13\n",
+    "pack/unseen.py": "class Unseen:\n    weight = 14\n",
     "pack/tools.py": "import os\nos.environ['A'] = 'a'\n"
     "def used(x):\n    return _inner(x)\ndef _inner(x):\n    return x * 7\n"
     "def unused():\n    return 8\n",
@@ -44,6 +47,7 @@ def digest_after(folder, old="", new=""):
         ("x: int", "x: float"),
         ("LIMIT = 3", "LIMIT = (\n    3\n)"),
         ("return 5", "return 6"),
+        ("weight = 14", "weight = 15"),
         ("return 8", "return 9\ndef added():\n    pass"),
     ],
 )
@@ -56,6 +60,8 @@ def test_edits_that_cannot_matter(old, new, tmp_path):
     [
         ("LIMIT = 3", "LIMIT = 4"),
         ("x * 7", "x * 8"),
+        ("SIZE = 13", "SIZE = 12"),
+        ("_: KW_ONLY", "_: int"),
         ("return 11", "return 10"),
         ("return 12", "return 10"),
         ("= 'a'", "= 'b'"),

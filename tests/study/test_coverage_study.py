@@ -52,7 +52,6 @@ def subject_record(fashion_sample, tmp_path, monkeypatch):
     """Runs the workflow's step on a linear model and a blunted copy of it."""
     monkeypatch.syspath_prepend(ROOT)
     from scripts.coverage_subject import main
-    from scripts.job import Job
 
     images, labels = fashion_sample["images"][:1800], fashion_sample["labels"][:1800]
     pixels = images[:, ::2, ::2].reshape(1800, -1) / 255
@@ -73,11 +72,9 @@ def subject_record(fashion_sample, tmp_path, monkeypatch):
             write_array(paths[key], array)
         write_json(paths["dataset"], {"training_rows": 600, "class_names": list("abcdefghij")})
         write_json(tmp_path / "compressed.json", {"runtime": "NumPy"})
-        names = {"subject": name, "dataset": "fashion", "network": name}
         settings = {"title": "Fashion", "full_rows": 70_000, "alphas": [0.8], "share": 0.2}
-        output = {"facts": tmp_path / "facts.json"}
-        main(Job("", "", settings | {"names": names, "seed": 0}, paths, output, 1, {}))
-        return json.loads(output["facts"].read_text())
+        facts = main(f"fashion-{name}", **paths, **settings, seed=0, out=tmp_path / "facts.json")
+        return json.loads(json.dumps(facts))
 
     return run
 

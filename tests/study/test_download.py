@@ -1,31 +1,47 @@
 import hashlib
+import random
 
 import pytest
 
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.study.datasets.download import download
 
-CONTENT = b"pixels" * 1000
+CONTENT = random.Random(0).randbytes(3_000_000)
 CHECKSUM = f"md5:{hashlib.md5(CONTENT).hexdigest()}"
 
 
-def test_a_whole_download_gets_its_name(file_server, tmp_path):
-    download(file_server.offer("good", CONTENT), tmp_path / "set.gz", CHECKSUM)
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [CONTENT]
+def test_a_whole_download_gets_its_name_and_shows_its_progress(file_server, tmp_path, capsys):
+    download("mine", file_server.offer("good", CONTENT), tmp_path / "set.gz", CHECKSUM)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"set.gz": CONTENT}
+    assert "3.00M/3.00M" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    ("content", "announced_length"),
-    [(CONTENT[:100], len(CONTENT)), (CONTENT[:100], 100), (CONTENT.upper(), len(CONTENT))],
-    ids=["connection lost", "short file", "corrupt"],
-)
-def test_a_bad_download_leaves_nothing(content, announced_length, file_server, tmp_path):
-    url = file_server.offer("bad", content, announced_length)
-    with pytest.raises(FaultfirstError, match=r"/bad.*set\.gz"):
-        download(url, tmp_path / "set.gz", CHECKSUM)
+@pytest.mark.parametrize("resumes", [True, False], ids=["with ranges", "without"])
+def test_an_interrupted_download_goes_on(resumes, file_server, tmp_path):
+    url = file_server.offer("set", CONTENT[:2_000_000], len(CONTENT))
+    with pytest.raises(FaultfirstError, match="Run again to resume"):
+        download("mine", url, tmp_path / "set.gz", CHECKSUM)
+    (part,) = tmp_path.iterdir()
+    assert part.name != "set.gz"
+    kept = part.stat().st_size
+    file_server.resumes = resumes
+
+    download("mine", file_server.offer("set", CONTENT), tmp_path / "set.gz", CHECKSUM)
+
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"set.gz": CONTENT}
+    assert kept > 1_000_000
+    assert file_server.ranges == [kept] * resumes
+
+
+@pytest.mark.parametrize("content", [CONTENT[:100], CONTENT.upper()], ids=["short", "corrupt"])
+def test_a_wrong_file_leaves_nothing(content, file_server, tmp_path):
+    with pytest.raises(
+        FaultfirstError, match=f"/bad gave a file with the checksum .* not {CHECKSUM}"
+    ):
+        download("mine", file_server.offer("bad", content), tmp_path / "set.gz", CHECKSUM)
     assert not list(tmp_path.iterdir())
 
 
 def test_a_missing_file_is_reported(file_server, tmp_path):
     with pytest.raises(FaultfirstError, match="404"):
-        download(f"{file_server.url}/absent", tmp_path / "set.gz", CHECKSUM)
+        download("mine", f"{file_server.url}/absent", tmp_path / "set.gz", CHECKSUM)

@@ -1,9 +1,11 @@
+import tempfile
+
 import pytest
 from conftest import ROOT
 
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.study.plan.scheduler import status, submit_command
-from faultfirst.study.plan.site import Site, read_site
+from faultfirst.study.plan.site import Allowances, Site, read_site
 
 FULL = Site("lab", {"cpu": "batch", "gpu": "cards", "macos": "macs"}, "/scratch")
 
@@ -12,17 +14,38 @@ def test_each_kind_of_job_has_its_place():
     everywhere = {"slurm_account": "lab"}
     assert FULL.placement(gpus=0, runner=None) == everywhere | {
         "slurm_partition": "batch",
-        "tmpdir": "/scratch",
     }
     assert FULL.placement(gpus=2, runner=None) == everywhere | {
         "slurm_partition": "cards",
         "gpu": 2,
-        "tmpdir": "/scratch",
     }
     assert FULL.placement(gpus=1, runner="macos") == everywhere | {
         "slurm_partition": "macs",
         "runner": "macos",
     }
+
+
+def test_scratch_is_used_on_the_machines_that_can_have_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("USER", "me")
+    assert Site(scratch=f"{tmp_path}/$USER/é").tmpdir() == f"{tmp_path}/me/é"
+    # Root may write anywhere.
+    monkeypatch.setattr("os.access", lambda path, mode: path != tmp_path)
+    assert Site(scratch=f"{tmp_path}/$USER").tmpdir() == tempfile.gettempdir()
+
+
+def test_a_retry_is_given_more_and_a_misspelt_rule_is_named():
+    default = {"threads": 1, "mem_mb": 100, "minutes": 10, "gpus": 0}
+    allowed = Allowances({"default": default, "train": {"mem_mb": 700}, "rnak": {}}, Site())
+    resources = allowed.resources("train")
+    assert [resources[name](None, 3) for name in ("mem_mb", "runtime")] == [2100, 30]
+    assert allowed.threads("rank") == 1
+    with pytest.raises(FaultfirstError, match=r"'rnak' is no rule\. Did you mean 'rank'"):
+        allowed.check_names()
+
+
+def test_every_rule_of_the_release_may_still_be_named():
+    names = "all coverage rq1 score_question tables_rq1 prefetch_encoders prefetch_weights".split()
+    Allowances({name: {} for name in names}, Site()).check_names()
 
 
 def test_a_site_without_gpus_or_macs_runs_all_on_its_cpus():

@@ -3,7 +3,7 @@ import re
 from collections import Counter
 
 import pytest
-from checkout import Checkout
+from checkout import Checkout, jobs_in
 from conftest import ROOT
 
 SAMPLE = (ROOT / "resources/sample/fashion.npz").read_bytes()
@@ -46,16 +46,25 @@ def test_an_unknown_key_stops_plainly(tmp_path):
     assert "Traceback" not in printed
 
 
-@pytest.mark.parametrize("download", [True, False])
-def test_a_missing_dataset_stops_before_any_job(download, file_server, tmp_path):
-    checkout = Checkout(
-        tmp_path, datasets=own_dataset(f"{file_server.url}/gone"), download=download
+@pytest.mark.parametrize(
+    ("config", "cause", "jobs"),
+    [
+        ({"download": False}, "it is not to be downloaded", set()),
+        ({"data_dir": "mistyped"}, "mistyped does not exist", set()),
+        ({}, "404", {"download/mine/mine.npz"}),
+    ],
+)
+def test_a_missing_dataset_stops_the_run_at_once(config, cause, jobs, file_server, tmp_path):
+    checkout = Checkout(tmp_path, datasets=own_dataset(f"{file_server.url}/gone"), **config)
+    targets = ("datasets/mine/inputs.npy", "coverage/moons.json")
+    printed = checkout.snakemake(
+        *(f"results/quick/work/{name}" for name in targets), "--cores=1", succeeds=False
     )
-    printed = checkout.snakemake("results/quick/work/datasets/mine/inputs.npy", succeeds=False)
     assert "The dataset 'mine' is not in data_dir" in printed
+    assert cause in printed
     assert "--config data_dir=FOLDER" in printed
     assert "Traceback" not in printed
-    assert not list(tmp_path.glob("results/**/*.log"))
+    assert jobs_in(printed) == jobs
 
 
 def test_a_download_is_used_once_and_a_subset_needs_consent(file_server, tmp_path):
@@ -64,7 +73,9 @@ def test_a_download_is_used_once_and_a_subset_needs_consent(file_server, tmp_pat
     )
     target = "results/paper/work/datasets/mine/inputs.npy"
 
-    assert "6,000 of the dataset's 6,001 rows" in checkout.snakemake(target, succeeds=False)
+    printed = checkout.snakemake(target, succeeds=False)
+    assert "100%|" in printed
+    assert "6,000 of the dataset's 6,001 rows" in printed
     file_server.files.clear()
     checkout.config["accept_subsets"] = True
     checkout.snakemake(target)

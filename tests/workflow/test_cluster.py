@@ -44,7 +44,7 @@ def run_without_network(cluster, checkout, target):
         "XDG_CACHE_HOME": str(checkout.folder / "another cache"),
     }
     checkout.snakemake("prefetch")
-    assert "prefetch/encoders" in checkout.planned_jobs("prefetch")
+    assert "prefetch/embeddings" in checkout.planned_jobs("prefetch")
     move_to(cluster, checkout)
     checkout.snakemake(target, *SLURM)
 

@@ -20,10 +20,10 @@ from tiny_study import ATTACKED, COREML, NATURAL, ROTATED, SCORES
 KILLS = 20
 
 
-def kill_at_some_moment(checkout, moments):
+def kill_at_some_moment(checkout, moments, *arguments):
     """Kill Snakemake and its jobs, a seeded while after a seeded number of jobs have started."""
     (checkout.folder / SCORES).unlink(missing_ok=True)  # So that there is always work left.
-    with checkout.start(SCORES) as process:
+    with checkout.start(SCORES, *arguments) as process:
         left = next(int(line.split()[1]) for line in process.stdout if line.startswith("total "))
         # Near the end, a wait could outlast the run.
         jobs, seconds = (moments.randint(1, 3), moments.uniform(0, 1.5)) if left > 8 else (1, 0)
@@ -54,15 +54,16 @@ def assert_whole(results):
 
 def test_a_run_that_is_killed_again_and_again_ends_with_the_same_scores(unstarted, expected_scores):
     moments = random.Random(0)
-    for _ in range(KILLS):
-        kill_at_some_moment(unstarted, moments)
+    for kill in range(KILLS):
+        # The first leaves its lock. To pass that by spares the others a start of Snakemake each.
+        kill_at_some_moment(unstarted, moments, *["--nolock"] * bool(kill))
         assert_whole(unstarted.results)
 
-    printed = unstarted.snakemake(SCORES)
+    assert "--unlock" in unstarted.snakemake(SCORES, succeeds=False)
+    unstarted.snakemake("--unlock")
+    unstarted.snakemake(SCORES)
 
-    assert "The last run here was killed" in printed
     assert (unstarted.folder / SCORES).read_text() == expected_scores
-    assert not list(unstarted.results.rglob(".partial-*"))
 
 
 def test_a_live_run_keeps_its_lock_and_so_does_a_job_that_outlives_it(study):

@@ -36,18 +36,30 @@ def test_the_round_trip_recomputes_nothing(study, tmp_path, expected_scores):
     assert all(
         "Taken from" in (study.results / f"logs/{job}.log").read_text() for job in COREML_JOBS
     )
-    assert all("coreml" in job for job in done - {"score/all"})
+    assert all("coreml" in job for job in done - {"score/all", "receive_from_mac"})
     assert (study.folder / SCORES).read_text() == expected_scores
     assert not study.planned_jobs(SCORES)
     study.config["coreml_runtime"] = "portable"
     assert f"rank/{COREML}/0/pricod" in study.planned_jobs(SCORES)
     del study.config["coreml_runtime"]
+    assert not study.planned_jobs(SCORES, *returned)
 
-    prediction = "results/quick/work/predictions/lenet1/0/coreml/natural"
-    assert not jobs_in(study.snakemake(f"{prediction}.npy", *returned))
-    study.edit(f"{prediction}.json", '"runtime": "', '"runtime": "an earlier run on ')
-    replaced = jobs_in(study.snakemake(f"{prediction}.npy", *returned))
-    assert replaced == {"predict/lenet1/0/coreml/natural"}
+
+def test_the_macs_results_replace_those_made_here(study):
+    facts = "results/quick/work/predictions/lenet1/0/coreml/natural.json"
+    made_here = (study.folder / facts).read_text()
+    study.edit(facts, '"runtime": "', '"runtime": "a Mac, and not ')
+    subprocess.run(["tar", "-cf", "sent.tar", "results/quick/work"], cwd=study.folder, check=True)
+    (study.folder / facts).write_text(made_here)
+    (study.folder / "cut.tar").write_bytes((study.folder / "sent.tar").read_bytes()[:100_000])
+
+    printed = study.snakemake(facts, "--config", "mac_results=cut.tar", succeeds=False)
+    assert "cut.tar is damaged" in printed
+    done = jobs_in(study.snakemake(facts, "--config", "mac_results=sent.tar"))
+
+    assert done == {*COREML_JOBS, "receive_from_mac"}
+    assert "a Mac, and not" in (study.folder / facts).read_text()
+    assert not study.planned_jobs(facts)
 
 
 def test_the_github_workflow_passes_actionlint():

@@ -45,9 +45,9 @@ def test_nothing_reruns_after_a_touch_a_comment_a_docstring_or_other_cores(study
     for pattern in ("s*/**/*.py", "rules/**/*.smk", "*.yaml", "mine.py", "my data*/*"):
         for path in study.folder.glob(pattern):
             os.utime(path)
-    study.edit("src/faultfirst/storage.py", '"""Atomic', '# Why.\n"""All atomic')
+    study.edit("src/faultfirst/files/storage.py", '"""Atomic', '# Why.\n"""All atomic')
     study.edit("config.yaml", "seed: 0", "seed: 0  # Why not?")
-    study.edit("scripts/job.py", "sys.exit(2)", "sys.exit(3)")
+    study.edit("scripts/step.py", "sys.exit(2)", "sys.exit(3)")
     study.config["resources"] = {"rank": {"threads": 2, "mem_mb": 3000}}
     assert not study.planned_jobs("--cores", "1")
     assert not study.planned_jobs("--cores", "4")
@@ -64,8 +64,36 @@ def test_a_lightgbm_setting_reruns_pricod(study):
 
 
 def test_a_ranker_s_code_reruns_that_ranker(study):
-    study.edit("src/faultfirst/rankers/pricod.py", "evidence.seed % 2**31", "evidence.seed % 2**30")
+    study.edit(
+        "src/faultfirst/rankers/pricod/__init__.py",
+        "evidence.seed % 2**31",
+        "evidence.seed % 2**30",
+    )
     assert work_planned(study) == {f"rank/{subject}/0/pricod" for subject in SUBJECTS}
+
+
+def spoil(study, *patterns):
+    """Give each module a statement that runs on import, which changes all that it holds."""
+    for pattern in patterns:
+        paths = list((study.folder / "src/faultfirst").glob(pattern))
+        assert paths, pattern
+        for path in set(paths) - {study.folder / "src/faultfirst/files/storage.py"}:
+            path.write_text(f"{path.read_text()}\nstr()\n")
+
+
+def test_our_ranker_s_constants_and_the_tool_rerun_our_ranker_and_the_reports(study):
+    spoil(study, "rankers/second_opinion/constants.py", "rankers/registry.py")
+    spoil(study, *(f"{x}/**/*.py" for x in ("cli", "api", "report", "files", "gathering")))
+    ours = {
+        job
+        for subject in (NATURAL, COREML)
+        for job in (
+            f"rank/{subject}/0/second_opinion",
+            f"rank_with_few_labels/{subject}/0/second_opinion",
+            f"coverage/subjects/{subject}",
+        )
+    }
+    assert work_planned(study) == {*ours, "coverage/report"}
 
 
 def test_an_outside_ranker_s_code_reruns_that_ranker(study):

@@ -41,6 +41,7 @@ def has_gpu() -> bool:
 
     if _CUDA[0] not in onnxruntime.get_available_providers():
         return False
+    onnxruntime.preload_dlls()  # It does not find the CUDA libraries from PyPI unasked.
     trial = onnxruntime.InferenceSession(get_example("sigmoid.onnx"), providers=[_CUDA, _CPU])
     return _CUDA[0] in trial.get_providers()
 

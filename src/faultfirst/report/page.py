@@ -15,8 +15,10 @@ from faultfirst.core.arrays import Array
 TEMPLATES = Path(__file__).parent / "templates"
 
 
-def render(template_name: str, **context: Any) -> str:
-    return _environment().get_template(template_name).render(**context)
+def render(template: str | Path, **context: Any) -> str:
+    """`template` is a name in `TEMPLATES`, or the path of one that builds on those."""
+    path = TEMPLATES / template
+    return _environment(path.parent).get_template(path.name).render(**context)
 
 
 def png_data_uri(image: Array) -> str:
@@ -34,9 +36,9 @@ def data_uri(content: bytes, media_type: str) -> str:
 
 
 @cache
-def _environment() -> Environment:
+def _environment(folder: Path) -> Environment:
     return Environment(
-        loader=FileSystemLoader(TEMPLATES),
+        loader=FileSystemLoader([folder, TEMPLATES]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -2,16 +2,17 @@
 
 import json
 import re
-import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from faultfirst.core.errors import FaultfirstError
+from faultfirst.study.plan.subjects import Settings, selected_subjects
+from faultfirst.study.plan.work import bundled_files, selected_files
 
 FORMAT_VERSION = 1
 MANIFEST = "bundle.json"
@@ -34,21 +35,41 @@ class Bundle:
     commit: str
     files: dict[str, int]  # each one's CRC-32
 
+    def require(self, work: str, settings: Settings) -> None:
+        """Refuse settings that need more than it holds."""
+        for files in selected_files(work, settings):
+            if (subject := files.subject).kind == "own":
+                continue
+            if subject.name not in self.subjects:
+                raise FaultfirstError(
+                    f"The bundle {self.path} lacks the subject {subject.name}. Narrow `subjects`, "
+                    "or leave it unset to take all that the bundle has."
+                )
+            for path in files.bundled(settings):
+                if (name := path.removeprefix(f"{work}/")) not in self.files:
+                    raise FaultfirstError(
+                        f"The bundle {self.path} lacks {name}, which {subject.name} needs. Keep "
+                        "the rankers that read it off that subject, with their `subjects`."
+                    )
 
-def manifest_of(settings: Mapping[str, Any], subjects: Sequence[str]) -> dict[str, Any]:
+    def unpack(self, work: Path) -> None:
+        with _opened(self.path) as archive:
+            archive.extractall(work, self.files)
+
+
+def manifest_of(settings: Settings) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
-        "subjects": list(subjects),
+        "subjects": [s.name for s in selected_subjects(settings) if s.kind != "own"],
         "settings": {key: settings[key] for key in SETTINGS_THAT_MADE_IT},
     }
 
 
-def write_bundle(path: Path, manifest: Mapping[str, Any], files: Mapping[str, str]) -> None:
-    """`files` maps each name in the bundle to the file that it copies."""
+def write_bundle(path: Path, work: str, settings: Settings, commit: str) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr(MANIFEST, json.dumps(manifest, indent=2))
-        for name, source in files.items():
-            archive.write(source, name)
+        archive.writestr(MANIFEST, json.dumps(manifest_of(settings) | {"commit": commit}, indent=2))
+        for file in bundled_files(work, settings):
+            archive.write(file, Path(file).relative_to(work))
 
 
 def read_bundle(path: Path) -> Bundle:
@@ -74,11 +95,6 @@ def read_bundle(path: Path) -> Bundle:
             str(manifest["commit"]),
             {member.filename: member.CRC for member in members},
         )
-
-
-def copy_out(path: Path, name: str, destination: Path) -> None:
-    with _opened(path) as archive, archive.open(name) as member, destination.open("wb") as copy:
-        shutil.copyfileobj(member, copy)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A perturbed dataset is stored as its changed rows alone, and so is all that derives from it."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -20,7 +21,9 @@ def overlay(natural: Array, changed: Array, rows: Ints, *, from_row: int = 0) ->
     return whole
 
 
-def read_rows(paths: Sequence[str], changed_rows: str | None, *, from_row: int = 0) -> Array:
+def read_rows(
+    paths: Sequence[str | Path], changed_rows: str | Path | None, *, from_row: int = 0
+) -> Array:
     """A subject's array, from the file of its natural rows and that of any changed ones."""
     natural, *changed = map(read_array, paths)
     if changed and changed_rows:

@@ -1,4 +1,4 @@
-"""Carries CoreML jobs' files to a Mac and back, as tar files.
+"""Takes CoreML jobs' results out of the tar file that a Mac sent.
 
 A result is taken over only if its fingerprint shows the same code, settings and inputs.
 """
@@ -6,14 +6,16 @@ A result is taken over only if its fingerprint shows the same code, settings and
 import hashlib
 import json
 import shutil
+import sys
 import tarfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.files.storage import atomic_path
+from faultfirst.study.datasets.checksums import checksum
 
 _REMEDY = (
     "Make to_mac.tar again, and run the target from_mac on the Mac with the same commit, config "
@@ -21,44 +23,28 @@ _REMEDY = (
 )
 
 
-def fingerprint(recipe: str, inputs: Iterable[str]) -> str:
-    digest = hashlib.sha256(recipe.encode())
-    for path in inputs:
-        with Path(path).open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
+def fingerprint(recipe: str, *inputs: Path) -> str:
+    return hashlib.sha256(" ".join([recipe, *map(checksum, inputs)]).encode()).hexdigest()
 
 
-def pack(parcel: Path, paths: Iterable[str]) -> None:
-    with atomic_path(parcel) as partial, tarfile.open(partial, "w", dereference=True) as archive:
-        for path in paths:
-            archive.add(path)
-
-
-def superseded(parcel: Path, outputs: Iterable[str]) -> list[Path]:
-    """Those of `outputs` that exist, and whose making the parcel tells differently."""
+def contents(parcel: Path) -> list[str]:
     with _opened(parcel) as archive:
-        return [
-            path
-            for path in map(Path, outputs)
-            if path.exists()
-            and (facts := path.with_suffix(".json")).exists()
-            and _member(archive, str(facts)).read() != facts.read_bytes()
-        ]
+        return archive.getnames()
 
 
-def take_over(parcel: Path, outputs: Mapping[str, str], expected: str) -> None:
-    """Copy one job's `outputs` from the parcel, if they bear the `expected` fingerprint."""
+def take_over(parcel: Path, result: Path, expected: str) -> None:
+    """Copy a result and its facts from the parcel, if they bear the `expected` fingerprint."""
+    facts = result.with_suffix(".json")
     with _opened(parcel) as archive:
-        facts = json.load(_member(archive, outputs["facts"]))
-        if facts["made_by"].get("fingerprint") != expected:
+        if json.load(_member(archive, str(facts))).get("fingerprint") != expected:
             raise FaultfirstError(
-                f"{outputs['facts']} in {parcel} was made from other code, settings or inputs "
-                f"than those here. {_REMEDY}"
+                f"{result} in {parcel} was made from other code, settings or inputs than those "
+                f"here. {_REMEDY}"
             )
-        for path in outputs.values():
+        for path in (result, facts):
             with atomic_path(path) as partial, partial.open("wb") as copy:
-                shutil.copyfileobj(_member(archive, path), copy)
+                shutil.copyfileobj(_member(archive, str(path)), copy)
+    print(f"Taken from {parcel}.", file=sys.stderr)
 
 
 @contextmanager

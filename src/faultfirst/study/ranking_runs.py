@@ -3,20 +3,61 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from faultfirst.core.arrays import Ints
+from faultfirst.core.arrays import Array, Ints
 from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.pool import Pool
+from faultfirst.core.task import UNLABELLED
+from faultfirst.files.storage import read_array, read_json
 from faultfirst.rankers.evidence import Evidence, Ranker, order_by
+from faultfirst.study.changed_rows import read_rows
+
+
+def read_evidence(
+    dataset: Path,
+    arrays: Mapping[str, Sequence[Path]],
+    training_labels: Path | None,
+    changed_rows: Path | None,
+    ranker_training: str = "perturbed",
+    *,
+    seed: int,
+    threads: int,
+) -> Evidence:
+    """The training rows, then the ranked rows; without training labels, the ranked rows alone.
+
+    `arrays` has the files of `compressed`, and any of `original`, `deviation` and `embeddings`.
+    """
+    facts = read_json(dataset)
+    training_rows = facts["training_rows"]
+    first_row = 0 if training_labels else training_rows
+    first_changed = training_rows if ranker_training == "clean" else 0
+    rows: dict[str, Array] = {
+        name: np.asarray(read_rows(paths, changed_rows, from_row=first_changed)[first_row:])
+        for name, paths in arrays.items()
+        if paths
+    }
+    labels = np.full(training_rows + facts["ranked_rows"] - first_row, UNLABELLED)
+    if training_labels:
+        labels[:training_rows] = read_array(training_labels)
+    pool = Pool.of(
+        rows["compressed"],
+        rows.get("original"),
+        labels=labels,
+        embeddings=rows.get("embeddings"),
+        seen_in_training=(labels != UNLABELLED) & facts["network_saw_training_rows"],
+    )
+    return Evidence(pool, deviation=rows.get("deviation"), seed=seed, threads=threads)
 
 
 def label_draws(
-    evidence: Evidence, counts: Sequence[int] | None, draws: int
+    evidence: Evidence, counts: Sequence[int], draws: int
 ) -> Iterator[tuple[str, int, Evidence]]:
     """Each draw's label count, number and evidence. All rankers get the same draws."""
-    if counts is None:
+    if not counts:
         yield "all", 0, evidence
         return
     for count in counts:

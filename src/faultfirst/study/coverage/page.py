@@ -30,7 +30,7 @@ def write_coverage(results: CoverageResults, *, published: Path, folder: Path, f
     for plate in figures:
         write_bytes(folder / f"figures/{plate.stem}.png", plate.png)
     page = render(
-        "coverage_study.html",
+        Path(__file__).with_name("coverage_study.html"),
         results=results,
         title=findings.title(results),
         filling=findings.filling(results),

@@ -53,7 +53,8 @@ class CodeDigests:
                     (module_name if home == THIS_MODULE else home, used)
                     for home, used in module["references"][name]
                 ]
-            elif name in module["imports"]:
+            # A package that imports its own module names that module, and not the import again.
+            elif module["imports"].get(name, [*target]) != [*target]:
                 home, imported = module["imports"][name]
                 yield f"{name} is {imported}"
                 waiting.append((home, imported))

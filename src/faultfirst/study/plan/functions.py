@@ -1,87 +1,80 @@
-"""Finds the functions that `config.yaml` names, by reading their source rather than running it."""
+"""Finds the functions that `config.yaml` names. Snakemake's environment lacks the frameworks that
+they import, so their source is read rather than run.
+"""
 
 import ast
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from faultfirst.core.errors import FaultfirstError, suggestion
 
 _PACKAGE = Path(__file__).parents[2]
-
-# Where each kind of function lives, and the name that it has if it goes by its module's name.
-_HOMES = {
-    "architecture": ("study/architectures/*.py", None),
-    "noise": ("study/noises.py", None),
-    "attack": ("study/attacks.py", None),
-    "ranker": ("rankers/**/*.py", "score"),
-    "encoder": ("encoders/*.py", "load"),
+# Where each kind lives. A ranker or an encoder goes by its module's name.
+_FILES = {
+    "architecture": ["study/architectures/*.py"],
+    "noise": ["study/noises.py"],
+    "attack": ["study/attacks.py"],
+    "ranker": ["rankers/*.py", "rankers/*/__init__.py"],
+    "encoder": ["encoders/*.py"],
 }
+_ENTRY_POINTS = {"ranker": "score", "encoder": "load"}
 # What tells these kinds from the helpers beside them.
 _POSITIONAL_ARGUMENTS = {"architecture": ["input_shape", "classes"], "noise": []}
 _SUPPLIED_BY_THE_WORKFLOW = {"training_images", "surrogate", "seed"}
 
-
-@dataclass(frozen=True)
-class Function:
-    address: str  # `module:name` or `file.py:name`
-    definition: ast.FunctionDef
-
-    def check_settings(self, settings: Iterable[str], where: str) -> None:
-        arguments = self.definition.args
-        defaults = {
-            argument.arg: default
-            for argument, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
-            if argument.arg not in _SUPPLIED_BY_THE_WORKFLOW
-        }
-        given = set(settings)
-        for name in sorted(given - defaults.keys() if arguments.kwarg is None else ()):
-            hint = suggestion(name, defaults) if defaults else "It takes none."
-            raise FaultfirstError(f"{where}: there is no setting '{name}'. {hint}")
-        for name, default in defaults.items():
-            if default is None and name not in given:
-                raise FaultfirstError(f"{where}: the setting '{name}' is missing. Add it.")
+Functions = dict[str, tuple[str, ast.arguments]]  # each one's address and parameters, by name
 
 
-def find_function(kind: str, name: str, where: str = "config") -> Function:
-    """`name` is a built-in function of this kind, or `path/to/file.py:function`."""
+def address_of(kind: str, name: str) -> str:
+    """`module:function` of a built-in name. `path/to/file.py:function` is an address already."""
+    return name if ":" in name else _built_in(kind)[name][0]
+
+
+def check_function(kind: str, name: str, settings: Iterable[str], where: str) -> None:
     file, colon, function = name.rpartition(":")
-    known = _in_file(Path(file), where) if colon else _built_in(kind)
+    if colon and not (file.endswith(".py") and Path(file).is_file()):
+        raise FaultfirstError(
+            f"{where}: there is no Python file {Path(file).resolve()}. Write `file.py:function`, "
+            "with the path from the working directory."
+        )
+    known = _defined_in(Path(file), file) if colon else _built_in(kind)
     if function not in known:
         raise FaultfirstError(
             f"{where}: there is no {kind} '{name}'. {suggestion(function, known)}"
         )
-    return known[function]
+    _, parameters = known[function]
+    defaults = dict(
+        zip((p.arg for p in parameters.kwonlyargs), parameters.kw_defaults, strict=True)
+    )
+    taken = [key for key in defaults if key not in _SUPPLIED_BY_THE_WORKFLOW]
+    for key in settings:
+        if key not in taken and not parameters.kwarg:
+            hint = suggestion(key, taken) if taken else "It takes none."
+            raise FaultfirstError(f"{where}: there is no setting '{key}'. {hint}")
+    for key in taken:
+        if defaults[key] is None and key not in settings:
+            raise FaultfirstError(f"{where}: the setting '{key}' is missing. Add it.")
 
 
 @cache
-def _built_in(kind: str) -> dict[str, Function]:
-    pattern, fixed_name = _HOMES[kind]
+def _built_in(kind: str) -> Functions:
     found = {}
-    for path in sorted(_PACKAGE.glob(pattern)):
+    for path in sorted(path for pattern in _FILES[kind] for path in _PACKAGE.glob(pattern)):
         parts = path.relative_to(_PACKAGE.parent).with_suffix("").parts
         module = ".".join(parts).removesuffix(".__init__")
-        for definition in _public_functions(path):
-            positional = [argument.arg for argument in definition.args.args]
-            if positional != _POSITIONAL_ARGUMENTS.get(kind, positional):
-                continue
-            if fixed_name in (None, definition.name):
-                name = module.rpartition(".")[2] if fixed_name else definition.name
-                found[name] = Function(f"{module}:{definition.name}", definition)
+        for name, (address, parameters) in _defined_in(path, module).items():
+            positional = [parameter.arg for parameter in parameters.args]
+            is_of_kind = positional == _POSITIONAL_ARGUMENTS.get(kind, positional)
+            if is_of_kind and name == _ENTRY_POINTS.get(kind, name):
+                known_as = module.rpartition(".")[2] if kind in _ENTRY_POINTS else name
+                found[known_as] = address, parameters
     return found
 
 
-def _in_file(path: Path, where: str) -> dict[str, Function]:
-    if path.suffix != ".py" or not path.is_file():
-        raise FaultfirstError(
-            f"{where}: there is no Python file {path.resolve()}. Write `file.py:function`, "
-            "with the path from the working directory."
-        )
-    return {item.name: Function(f"{path}:{item.name}", item) for item in _public_functions(path)}
-
-
-def _public_functions(path: Path) -> Iterator[ast.FunctionDef]:
-    for statement in ast.parse(path.read_bytes(), str(path)).body:
-        if isinstance(statement, ast.FunctionDef) and not statement.name.startswith("_"):
-            yield statement
+def _defined_in(path: Path, module: str) -> Functions:
+    return {
+        node.name: (f"{module}:{node.name}", node.args)
+        for node in ast.parse(path.read_bytes(), str(path)).body
+        if isinstance(node, ast.FunctionDef) and not node.name.startswith("_")
+    }

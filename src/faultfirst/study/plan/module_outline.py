@@ -1,8 +1,9 @@
 """A module's top-level definitions: what each does, and which names it uses."""
 
 import ast
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypedDict
 
@@ -16,7 +17,7 @@ class Outline(TypedDict):
 
     code: dict[str, list[str]]
     references: dict[str, list[tuple[str, str]]]
-    imports: dict[str, tuple[str, str]]
+    imports: Mapping[str, Sequence[str]]
 
 
 @dataclass
@@ -92,7 +93,7 @@ def _references(statement: ast.stmt, module: _Module) -> Iterator[tuple[str, str
 
 
 class _BehaviourOnly(ast.NodeTransformer):
-    """Drops docstrings and the annotations of functions."""
+    """Drops docstrings and annotations, but for those that a dataclass acts on."""
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
         return None if isinstance(node.value, ast.Constant) else self.generic_visit(node)
@@ -100,6 +101,11 @@ class _BehaviourOnly(ast.NodeTransformer):
     def visit_arg(self, node: ast.arg) -> ast.AST:
         node.annotation = None
         return node
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        if not re.search("ClassVar|InitVar|KW_ONLY", ast.unparse(node.annotation)):
+            node.annotation = ast.Constant(None)
+        return self.generic_visit(node)
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         node.returns = None

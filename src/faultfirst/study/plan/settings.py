@@ -7,10 +7,9 @@ from typing import Any
 from faultfirst.core.errors import FaultfirstError, suggestion
 from faultfirst.rankers.registry import ALIASES
 from faultfirst.study.bundle import Bundle
-from faultfirst.study.plan.functions import find_function
+from faultfirst.study.plan.functions import check_function
 from faultfirst.study.plan.shape import check_shape
-
-Settings = dict[str, Any]
+from faultfirst.study.plan.subjects import Settings
 
 _RESERVED_NAMES = {"natural", "noise", "attack", "ladder", "own"}
 
@@ -93,30 +92,27 @@ def _check_names(settings: Settings) -> None:
     _require_distinct(_RESERVED_NAMES, {*networks, *settings["datasets"]}, settings["own_subjects"])
 
 
-def _check_function(kind: str, name: str, options: Iterable[str], where: str) -> None:
-    find_function(kind, name, f"config.{where}").check_settings(options, f"config.{where}")
-
-
 def _check_entries(kind: str, settings: Settings) -> None:
     for name, entry in settings[f"{kind}s"].items():
-        _check_function(kind, entry["function"], entry.get("settings", {}), f"{kind}s.{name}")
+        where = f"config.{kind}s.{name}"
+        check_function(kind, entry["function"], entry.get("settings", {}), where)
 
 
 def _check_rankers(settings: Settings) -> None:
     _check_entries("ranker", settings)
     for name in settings["baselines"]:
-        _check_function("ranker", ALIASES.get(name, name), (), "baselines")
+        check_function("ranker", ALIASES.get(name, name), (), "config.baselines")
 
 
 def _check_other_functions(settings: Settings) -> None:
     for name, network in settings["networks"].items():
         options = network.get("options", {})
-        _check_function("architecture", network["architecture"], options, f"networks.{name}")
+        check_function("architecture", network["architecture"], options, f"config.networks.{name}")
     _check_entries("noise", settings)
     _check_entries("attack", settings)
     for name, encoders in settings["embeddings"].items():
         for inputs, encoder in encoders.items():
-            _check_function("encoder", encoder, (), f"embeddings.{name}.{inputs}")
+            check_function("encoder", encoder, (), f"config.embeddings.{name}.{inputs}")
 
 
 def _check_files(settings: Settings) -> None:

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import Any
 
 from faultfirst.core.errors import FaultfirstError, suggestion
-from faultfirst.study.plan.settings import Settings
 
 NATURAL = "natural"
 KINDS_OF_QUESTION = {
@@ -18,6 +18,7 @@ KINDS_OF_QUESTION = {
     "rq6": (NATURAL,),
 }
 
+Settings = dict[str, Any]
 Patterns = str | Iterable[str]
 
 
@@ -40,8 +41,11 @@ class Subject:
 
 
 def all_subjects(settings: Settings) -> list[Subject]:
-    own = [Subject(name, name, name, "own", NATURAL, "own") for name in settings["own_subjects"]]
-    return [*_built_in_subjects(settings), *own]
+    return [*_built_in_subjects(settings), *map(own_subject, settings["own_subjects"])]
+
+
+def own_subject(name: str) -> Subject:
+    return Subject(name, name, name, "own", NATURAL, "own")
 
 
 def selected_subjects(settings: Settings) -> list[Subject]:
@@ -66,6 +70,25 @@ def rankers_of(subject: Subject, settings: Settings, question: str | None = None
         and (question is None or question in ranker.get("questions", KINDS_OF_QUESTION))
         and (ranker["ranker_training"] == "perturbed" or subject.perturbation != NATURAL)
     ]
+
+
+def embeddings_of(subject: Subject, settings: Settings) -> list[str]:
+    """Those that its rankers and analyses read."""
+    users = [settings["rankers"][name] for name in rankers_of(subject, settings)]
+    if subject.kind in (NATURAL, "own"):
+        users += [settings["importance"], settings["coverage"]]
+    return sorted({user["embedding"] for user in users if user.get("embedding")})
+
+
+def kinds_of_input(subject: Subject, settings: Settings) -> list[str]:
+    """An own subject's is not known until its files are read."""
+    is_own = subject.kind == "own"
+    return ["images", "texts"] if is_own else [settings["datasets"][subject.dataset]["inputs"]]
+
+
+def surrogate_of(dataset: str, settings: Settings) -> str:
+    networks = [name for name, entry in settings["networks"].items() if entry["dataset"] == dataset]
+    return settings["datasets"][dataset].get("surrogate", networks[0])
 
 
 def seed_of(*names: object) -> int:

@@ -3,6 +3,7 @@
 import textwrap
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,7 @@ def study_page(results: Results, published: Published) -> str:
     verdicts = build_table("verdicts", results, published).values
     tally = Counter(verdicts["verdict"])
     return render(
-        "study.html",
+        Path(__file__).with_name("study.html"),
         finding=find(results),
         tally=[(outcome, tally[outcome]) for outcome in _BADGES if tally[outcome]],
         in_paper=verdicts.loc["natural"].get("in_paper"),

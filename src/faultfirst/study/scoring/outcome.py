@@ -12,6 +12,8 @@ from faultfirst.core.pool import Pool
 from faultfirst.core.task import ONE_CLASS
 from faultfirst.files.storage import facts_of, read_array, read_json
 from faultfirst.study.changed_rows import read_rows
+from faultfirst.study.plan.subjects import Settings
+from faultfirst.study.plan.work import Files, SubjectFiles
 
 SUMMARY_COLUMNS = (
     "subject repeat dataset network format perturbation kind role target_accuracy runtime classes "
@@ -22,11 +24,18 @@ SUMMARY_COLUMNS = (
 
 
 class Outcome:
-    """`description` starts the subject's row in `subjects.csv`; `files` names what it stored."""
-
-    def __init__(self, description: dict[str, Any], files: dict[str, Any]) -> None:
-        self.description, self.files = description, files
-        self.key = {name: description[name] for name in ("subject", "repeat")}
+    def __init__(self, stored: SubjectFiles, files: Files, settings: Settings) -> None:
+        """`files` are those of `stored` that are to be scored."""
+        subject, self.files = stored.subject, files
+        self.key = {"subject": subject.name, "repeat": stored.repeat}
+        self.description: dict[str, Any] = {
+            **self.key,
+            **vars(subject),
+            "role": settings["datasets"].get(subject.dataset, {}).get("role", "own"),
+            "target_accuracy": settings["networks"]
+            .get(subject.network, {})
+            .get("stop_at_accuracy"),
+        }
         self.dataset = read_json(files["dataset"])
         self._training_rows: int = self.dataset["training_rows"]
         self._labels = read_array(files["ranked_labels"])

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from faultfirst.files.storage import read_json
-from faultfirst.study.plan.completeness import paths_in
+from faultfirst.study.plan.subjects import all_subjects
+from faultfirst.study.plan.work import paths_in
 from faultfirst.study.scoring.outcome import Outcome
 
 FORMAT_VERSION = 1
@@ -18,9 +19,7 @@ def provenance(
     *,
     config: dict[str, Any],
     commit: str,
-    study_subjects: int,
     missing: Sequence[dict[str, str]] = (),
-    bundle: dict[str, str] | None = None,
 ) -> dict[str, Any]:
     makers = [
         facts["made_by"] for facts in map(read_json, _facts_files(outcomes)) if "made_by" in facts
@@ -35,11 +34,11 @@ def provenance(
         "scale": config["scale"],
         "commit": commit,
         "commits_of_jobs": sorted({maker["commit"] for maker in makers}),
-        "bundle": bundle,
+        "bundle": config["bundle"],
         "platforms": sorted({maker["platform"] for maker in makers}),
         "selection": _selection(config),
         "planned_subjects": len(subjects | {entry["subject"] for entry in missing}),
-        "study_subjects": study_subjects,
+        "study_subjects": sum(s.kind not in ("ladder", "own") for s in all_subjects(config)),
         "missing": list(missing),
         "notes": config["notes"],
         "datasets": {

@@ -52,7 +52,7 @@ def sample_images(outcomes: Sequence[Outcome]) -> dict[str, Array]:
             rows = read_array(files["changed_rows"])[:_SAMPLES]
             samples[f"{description['dataset']}/natural"] = read_array(files["inputs"])[rows]
             name = f"{description['dataset']}/{description['perturbation']}"
-            samples[name] = read_array(files["perturbed"])[:_SAMPLES]
+            samples[name] = read_array(files["changed_inputs"])[:_SAMPLES]
     return samples
 
 

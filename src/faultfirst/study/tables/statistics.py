@@ -43,7 +43,7 @@ def over_networks(subjects: pd.DataFrame, values: pd.Series) -> NetworkMean:
 def paired_t_test(differences: pd.Series) -> dict[str, float]:
     """Two-sided. The effect size is Cohen's d for pairs: the mean over the standard deviation."""
     pairs, spread = len(differences), differences.std()
-    effect = differences.mean() / spread if spread > 0 else math.nan
-    t = effect * math.sqrt(pairs)
-    p_value = float(2 * stats.t.sf(abs(t), pairs - 1))
-    return {"pairs": pairs, "t": t, "p_value": p_value, "effect_size": effect}
+    if not spread > 0:
+        return {"pairs": pairs, "t": math.nan, "p_value": math.nan, "effect_size": math.nan}
+    t, p_value = map(float, stats.ttest_1samp(differences, 0))
+    return {"pairs": pairs, "t": t, "p_value": p_value, "effect_size": differences.mean() / spread}
