@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         type=str.lower,
         help="auto (default), second_opinion, pricod, deepgini, vanillasm, pcs, entropy, ats, nns, "
-        "datis or random",
+        "datis, probe or random",
     )
     group.add_argument(
         "--target",

@@ -26,7 +26,7 @@ EVERYWHERE |= {"margin": -0.02, "lc": -0.01, "ats": -0.1, "pricod": 0.05, "secon
 NATURAL_ONLY = {"pricod_add": 0, "pricod_multiply": 0.01, "pricod_cross": 0.07, "pricod_u": 0.051}
 NATURAL_ONLY |= {"pricod_no_embedding": 0.03, "pricod_no_deviation": -0.1, "nns": 0.01}
 NATURAL_ONLY |= {"pricod_no_original": 0.048, "pricod_released_rel": 0.055, "datis": 0.02}
-NATURAL_ONLY |= {"pricod_our_embedding": 0.06, "ats_by_length": -0.04}
+NATURAL_ONLY |= {"pricod_our_embedding": 0.06, "ats_by_length": -0.04, "probe": 0.08}
 CLEAN = {"pricod_clean": 0.02, "second_opinion_clean": 0.04}
 LOSS_WITH_FEW_LABELS = {"0": 0.1, "50": 0.06, "1000": 0.02}
 

@@ -20,13 +20,14 @@ from faultfirst.study.tables.rankers import OURS, newcomers
 from faultfirst.study.tables.results import NATURAL, Results
 from faultfirst.study.tables.scope import coverage_sentence, data_used, runtimes
 
-# Okabe and Ito's colours, with a marker each for readers who cannot tell them apart.
+# Mostly Okabe and Ito's colours, with a marker each for readers who cannot tell them apart.
 _LOOKS = {
     "random": ("#8a939f", "."),
     "deepgini": ("#1c2430", "s"),
     "ats": ("#56b4e9", "v"),
     "nns": ("#009e73", "^"),
     "datis": ("#cc79a7", "D"),
+    "probe": ("#7a5195", "X"),
     "pricod": ("#d55e00", "o"),
     "pricod_our_embedding": ("#e69f00", "P"),
     OURS: ("#0072b2", "*"),

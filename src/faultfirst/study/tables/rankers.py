@@ -8,7 +8,7 @@ FUSION_VARIANTS = ("pricod_add", "pricod_multiply", "pricod_cross")
 ABLATIONS = ("pricod_no_embedding", "pricod_no_deviation")
 RELEASED_SETTINGS = ("pricod_released_rel",)
 OURS = "second_opinion"
-RIVALS = ("deepgini", "nns", "datis", "pricod", "pricod_our_embedding")
+RIVALS = ("deepgini", "nns", "datis", "probe", "pricod", "pricod_our_embedding")
 
 _WITH_A_TABLE = {
     *PAPERS_METHODS,
