@@ -1,8 +1,9 @@
-"""The authors' own LeNet1, through our code, gives the paper's Table 3."""
+"""The authors' own LeNet1 and GRU, through our code, give the paper's Table 3."""
 
 import gzip
 
 import numpy as np
+import pandas as pd
 import pytest
 from rankers.probabilities import unlabelled
 from sklearn.model_selection import train_test_split
@@ -12,6 +13,7 @@ from faultfirst.core.outputs import Outputs
 from faultfirst.rankers.evidence import order_by
 from faultfirst.rankers.registry import find_ranker
 from faultfirst.runtimes import tflite
+from faultfirst.study.datasets.tokens import tokenize
 
 
 def stacked(folder, name, header):
@@ -57,3 +59,16 @@ def test_ats_is_much_better_once_the_rest_are_sorted_by_length(authors_lenet1):
     q, is_fault = authors_lenet1
     order = order_by(find_ranker("ats")(unlabelled(q), rest="length"), seed=0)
     assert apfd(is_fault, order=order) > 0.615 + 0.05
+
+
+def test_the_authors_gru_understands_our_word_ids(shared):
+    files = [shared / f"data/twitter_{part}_data.csv" for part in ("train", "valid")]
+    news = pd.concat(map(pd.read_csv, files))
+    _, ranked = train_test_split(np.arange(len(news)), test_size=0.3, random_state=0)
+    tokens = tokenize(np.array(news["text"], str), vocabulary=10_000, length=100)[ranked]
+    model = tflite.load(shared / "models/news_gru_4.tflite")
+    q = Outputs.from_raw(model.run(tokens), source="GRU").probabilities
+    is_fault = q.argmax(axis=1) != news["label"].to_numpy()[ranked]
+    order = order_by(find_ranker("deepgini")(unlabelled(q)), seed=0)
+    assert 1 - is_fault.mean() == pytest.approx(0.693, abs=0.001)
+    assert apfd(is_fault, order=order) == pytest.approx(0.7129, abs=0.001)

@@ -59,6 +59,27 @@ def test_cifar_binary_version(name, packed, tmp_path):
     assert dataset.inputs[5, 0, :2].tolist() == [[10, 20, 30], [99, 20, 30]]
 
 
+@pytest.mark.parametrize("packed", [True, False])
+def test_cifar_as_folders_of_pictures(packed, tmp_path):
+    archive_path = tmp_path / "CIFAR-10-dataset.zip"
+    with zipfile.ZipFile(archive_path, "w") as archive:
+        archive.writestr("CIFAR-10-dataset/README.md", "")
+        for red, name in enumerate(["test/ant/a", "train/bee/a", "train/ant/b", "train/ant/a"]):
+            picture = io.BytesIO()
+            Image.new("RGB", (32, 32), (red, 0, 0)).save(picture, "PNG")
+            archive.writestr(f"CIFAR-10-dataset/{name}.png", picture.getvalue())
+    if not packed:
+        zipfile.ZipFile(archive_path).extractall(tmp_path)
+        archive_path.unlink()
+
+    dataset = read("cifar10", tmp_path)
+
+    assert dataset.class_names == ["ant", "bee"]
+    assert dataset.inputs[:, 0, 0, 0].tolist() == [3, 2, 1, 0]
+    assert dataset.labels.tolist() == [0, 0, 1, 0]
+    assert dataset.is_official_test.tolist() == [False, False, False, True]
+
+
 def write_idx(folder, suffix=".gz"):
     for part, labels in (("train", [3, 4]), ("t10k", [9])):
         count = bytes([0, 0, 0, len(labels)])
@@ -183,7 +204,22 @@ def test_duplicates_ignore_links_and_case_in_texts_only():
     assert repeats_training_row(images, images[:1]).tolist() == [True, False]
 
 
-def test_vocabulary_comes_from_training_rows():
-    texts = np.array(["b a B", "b c a", "new new new b a", ""])
-    tokens = tokenize(texts, 2, vocabulary=4, length=4)
-    assert tokens.tolist() == [[0, 2, 3, 2], [0, 2, 1, 3], [1, 1, 1, 2], [0, 0, 0, 0]]
+def test_rare_words_are_dropped_and_texts_keep_their_end():
+    texts = np.array(["b, a B", "b c a", "a new new new b", ""])
+    tokens = tokenize(texts, vocabulary=4, length=4)
+    assert tokens.tolist() == [[0, 1, 2, 1], [0, 0, 1, 2], [3, 3, 3, 1], [0, 0, 0, 0]]
+
+
+def test_words_can_be_counted_in_the_training_rows_alone():
+    texts = np.array(["b a b", "new new new a"])
+    assert tokenize(texts, 1, vocabulary=3, length=3).tolist() == [[1, 2, 1], [0, 0, 2]]
+
+
+def test_word_ids_are_those_of_keras_2():
+    from keras.src.legacy.preprocessing.text import Tokenizer
+
+    texts = ["$AAPL's up 3.5% - https://t.co/a_B", "Fed’s [rate]\\cut: up, UP… €5", "a^b`c up"]
+    keras_2 = Tokenizer(num_words=14)
+    keras_2.fit_on_texts(texts)
+    ours = tokenize(np.array(texts), vocabulary=14, length=20)
+    assert [row[row > 0].tolist() for row in ours] == keras_2.texts_to_sequences(texts)

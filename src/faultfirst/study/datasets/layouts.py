@@ -30,10 +30,14 @@ _LAYOUTS = {
     "cifar10": [
         DatasetLayout("cifar10", ("cifar-10-binary.tar.gz",)),
         DatasetLayout("cifar10", (*_CIFAR10_BATCHES, "batches.meta.txt")),
+        DatasetLayout("split_folders", ("CIFAR-10-dataset.zip",)),
+        DatasetLayout("split_folders", ("CIFAR-10-dataset",)),
     ],
     "cifar100": [
         DatasetLayout("cifar100", ("cifar-100-binary.tar.gz",)),
         DatasetLayout("cifar100", ("train.bin", "test.bin", "fine_label_names.txt")),
+        DatasetLayout("split_folders", ("CIFAR-100-dataset.zip",)),
+        DatasetLayout("split_folders", ("CIFAR-100-dataset",)),
     ],
     "plant": [
         DatasetLayout("plant_village", ("Plant_leaf_diseases_dataset_without_augmentation.zip",)),

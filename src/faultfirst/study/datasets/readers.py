@@ -6,7 +6,8 @@ import io
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -25,7 +26,7 @@ _NEWS_CLASSES = (
     "Gold | Metals | Materials,IPO,Legal | Regulation,M&A | Investments,Macro,Markets,Politics,"
     "Personnel Change,Stock Commentary,Stock Movement"
 ).split(",")
-_PLANT_SIDE = 32
+_SIDE = 32
 _DAMAGE = (OSError, EOFError, ValueError, KeyError, zlib.error, tarfile.TarError, csv.Error)
 
 
@@ -95,12 +96,20 @@ def cifar100(paths: Sequence[Path]) -> Dataset:
 
 def plant_village(paths: Sequence[Path]) -> Dataset:
     """A folder a class, zipped or not."""
-    root = paths[0]
-    if root.is_dir():
-        files = [file.relative_to(root).as_posix() for file in root.rglob("*")]
-        return _leaves(files, lambda name: (root / name).read_bytes())
-    with zipfile.ZipFile(root) as archive:
-        return _leaves(archive.namelist(), archive.read)
+    with _pictures_in(paths[0]) as (photos, read):
+        # The empty backgrounds are not one of the 38 classes.
+        leaves = [photo for photo in photos if photo.parent.name != "Background_without_leaves"]
+        return _by_folder(leaves, read, np.zeros(len(leaves), bool))
+
+
+def split_folders(paths: Sequence[Path]) -> Dataset:
+    """`train/CLASS/` and `test/CLASS/`, zipped or not. Within each, rows follow their names."""
+    with _pictures_in(paths[0]) as (pictures, read):
+        train, test = (
+            [picture for picture in pictures if picture.parent.parent.name == split]
+            for split in ("train", "test")
+        )
+        return _by_folder(train + test, read, np.arange(len(train + test)) >= len(train))
 
 
 def tweets(paths: Sequence[Path]) -> Dataset:
@@ -150,20 +159,34 @@ def _cifar_records(content: bytes, label_bytes: int) -> tuple[Images, Ints]:
     return images, records[:, label_bytes - 1]
 
 
-def _leaves(names: list[str], read: Callable[[str], bytes]) -> Dataset:
-    photos = sorted(
+@contextmanager
+def _pictures_in(root: Path) -> Iterator[tuple[list[PurePosixPath], Callable[[str], bytes]]]:
+    """The sorted names of the pictures in a folder or a ZIP file, and a way to read one."""
+    if root.is_dir():
+        names = [file.relative_to(root).as_posix() for file in root.rglob("*")]
+        yield _pictures_among(names), lambda name: (root / name).read_bytes()
+    else:
+        with zipfile.ZipFile(root) as archive:
+            yield _pictures_among(archive.namelist()), archive.read
+
+
+def _pictures_among(names: list[str]) -> list[PurePosixPath]:
+    return sorted(
         path
         for path in map(PurePosixPath, names)
-        if path.suffix.lower() in (".jpg", ".jpeg", ".png")
-        and not path.name.startswith(".")
-        and path.parent.name != "Background_without_leaves"  # not one of the 38 classes
+        if path.suffix.lower() in (".jpg", ".jpeg", ".png") and not path.name.startswith(".")
     )
-    classes, labels = np.unique([photo.parent.name for photo in photos], return_inverse=True)
-    images = np.empty((len(photos), _PLANT_SIDE, _PLANT_SIDE, 3), np.uint8)
-    for row, photo in enumerate(photos):
-        with Image.open(io.BytesIO(read(str(photo)))) as picture:
-            images[row] = np.asarray(picture.convert("RGB").resize((_PLANT_SIDE, _PLANT_SIDE)))
-    return Dataset(images, labels, classes.tolist(), np.zeros(len(labels), bool))
+
+
+def _by_folder(
+    pictures: list[PurePosixPath], read: Callable[[str], bytes], is_test: Bools
+) -> Dataset:
+    classes, labels = np.unique([path.parent.name for path in pictures], return_inverse=True)
+    images = np.empty((len(pictures), _SIDE, _SIDE, 3), np.uint8)
+    for row, path in enumerate(pictures):
+        with Image.open(io.BytesIO(read(str(path)))) as picture:
+            images[row] = np.asarray(picture.convert("RGB").resize((_SIDE, _SIDE)))
+    return Dataset(images, labels, classes.tolist(), is_test)
 
 
 def _labelled_texts(path: Path) -> tuple[Array, Ints]:

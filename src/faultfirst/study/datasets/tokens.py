@@ -1,29 +1,28 @@
-"""Word ids for the recurrent networks."""
+"""Word ids for the recurrent networks, by the rules of Keras 2's `Tokenizer`."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 
 import numpy as np
 
 from faultfirst.core.arrays import Array, Ints
 
-_PADDING, _UNKNOWN = 0, 1
+_PADDING = 0
+_WORD = re.compile(r"""[^ \t\n!"#$%&()*+,\-./:;<=>?@[\\\]^_`{|}~]+""")
 
 
-def tokenize(texts: Array, training_rows: int, *, vocabulary: int, length: int) -> Ints:
-    """Number words by their frequency in the first `training_rows` texts; pad at the front."""
-    words = [re.findall(r"[\w']+", text.lower()) for text in texts]
-    ids = _commonest(words[:training_rows], vocabulary)
+def tokenize(
+    texts: Array, training_rows: int | None = None, *, vocabulary: int, length: int
+) -> Ints:
+    """Number words from 1 by their frequency, drop the rare ones, and cut or pad at the front.
+
+    Words are counted in all texts, or in the first `training_rows` if that is given.
+    """
+    words = [_WORD.findall(text.lower()) for text in texts]
+    counts = Counter(word for text in words[:training_rows] for word in text)
+    ids = {word: number for number, (word, _) in enumerate(counts.most_common(vocabulary - 1), 1)}
     tokens = np.full((len(texts), length), _PADDING, np.int32)
     for row, text in enumerate(words):
-        kept = [ids.get(word, _UNKNOWN) for word in text[:length]]
+        kept = [ids[word] for word in text if word in ids][-length:]
         tokens[row, length - len(kept) :] = kept
     return tokens
-
-
-def _commonest(texts: Iterable[list[str]], vocabulary: int) -> dict[str, int]:
-    counts = Counter(word for text in texts for word in text)
-    first_id = _UNKNOWN + 1
-    commonest = counts.most_common(vocabulary - first_id)
-    return {word: number for number, (word, _) in enumerate(commonest, first_id)}
