@@ -142,7 +142,7 @@ def saved(folder, tables=None, **provenance):
         **{"planned_subjects": 13, "study_subjects": 182, "missing": [], "notes": []},
         "datasets": {name: {"title": name.title(), **dataset} for name, *_ in NETWORKS.values()},
         "rankers": {"deepgini": "DeepGini", "pricod": "PriCod", "second_opinion": "Second opinion"},
-        **{"packages": {"numpy": ["2"]}, "config": {}},
+        **{"packages": {"numpy": ["2"]}, "config": {"perturbed_share": 0.3}},
         **provenance,
     }
     (folder / "provenance.json").write_text(json.dumps(record))

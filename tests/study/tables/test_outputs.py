@@ -5,9 +5,10 @@ from html.parser import HTMLParser
 
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from study.tables.made_up import PUBLISHED, saved, tidy_tables, without
 
-from faultfirst.study.report.figures import draw
+from faultfirst.study.report.figures import _deviation_deciles, draw
 from faultfirst.study.report.files import write_group
 from faultfirst.study.report.finding import find
 from faultfirst.study.report.page import SECTIONS, headline_text, study_page
@@ -83,6 +84,27 @@ def test_a_caption_says_scale_part_data_runtime_and_gaps(results):
     ]
 
 
+@pytest.mark.parametrize(("after", "warns"), [(0.76, False), (0.77, True), (0.83, True)])
+def test_an_attack_that_moves_accuracy_by_under_a_point_is_named(tidy, tmp_path, after, warns):
+    """It changes 30% of the rows, on which the accuracy was 0.8."""
+    results = saved(tmp_path, {**tidy, "subjects": tidy["subjects"].assign(changed_accuracy=after)})
+    warning = re.compile("less than a point, [^:]+: fashion-lenet1-tflite-FGM[.]")
+    for text in (as_markdown(layout("table13", results)), headline_text(results, PUBLISHED)):
+        assert bool(warning.search(" ".join(text.split()))) == warns
+
+
+def test_the_headline_names_what_a_perturbed_row_covers(results):
+    titles = [row.cells[1].text for row in layout("headline", results).rows]
+    assert titles[-2:] == ["Fashion, Plant", "Fashion (FGM)"]
+
+
+def test_figure_1_labels_each_tick_with_its_own_value(results):
+    figure = Figure()
+    _deviation_deciles(figure, results, PUBLISHED)
+    figure.axes[0].set_yticks([0.025, 0.1])
+    assert [label.get_text() for label in figure.axes[0].get_yticklabels()] == ["2.5%", "10%"]
+
+
 def test_markdown_keeps_a_name_as_text(results):
     markdown = as_markdown(layout("table03", results))
     assert r"| =\<b\>50% \& \$x\_1\$\|\\bad{#}\~^ |" in markdown
@@ -114,7 +136,7 @@ def test_every_table_compiles_in_latex(results, tidy, tmp_path):
 
 
 def test_the_page_is_self_contained_and_leads_with_the_finding(results):
-    page = Page(study_page(results, PUBLISHED))
+    page = Page(study_page(results, PUBLISHED, coverage_page="coverage/report.html"))
     texts = [text for text in page.texts if text]
     assert texts[0].startswith("At made-up scale, PriCod finds faults sooner than every baseline")
     assert AWKWARD in texts
@@ -122,7 +144,7 @@ def test_the_page_is_self_contained_and_leads_with_the_finding(results):
     assert "The same images after FGM" in page.attribute("alt")
     assert all(source.startswith("data:") for source in page.attribute("src"))
     anchors = {f"#{name}" for name in page.attribute("id")}
-    assert set(page.attribute("href")) <= {"data:,", *anchors}
+    assert set(page.attribute("href")) - {"data:,", *anchors} == {"coverage/report.html"}
     assert {f"#table-{stem}" for stem in (*QUERY_OF, *FIGURE_STEMS)} <= anchors
 
 

@@ -61,6 +61,7 @@ def values(stem, results):
         ("compression", LENET1, {"size_ratio": 0.25}),
         ("training_faults", LENET1, {"training_faults": 70, "training_accuracy": 0.9}),
         ("without_duplicates", ("news", "pricod"), {"apfd": 0.86, "apfd_unique": 0.85}),
+        ("without_duplicates", ("news", "datis"), {"lead": 0.02, "lead_unique": 0.02}),
         ("noise_effects", ("plant", "HF"), {"changed_accuracy": 0.5}),
         ("attack_effects", ("fashion", "FGM"), {"attack_success": 0.4}),
         ("significance", ("natural", "deepgini"), {"networks": 3, "low": 0.05 - 0.043027 / 3**0.5}),
@@ -165,17 +166,53 @@ def test_verdicts_by_hand(results):
     assert verdicts[verdicts != "holds"].to_dict() == {
         "significance": "undecided",
         "cost": "not tested",
-        **dict.fromkeys(["noise", "noise_pfd", "attack", "attack_pfd"], "undecided"),
-        "fusion": "does not hold",
+        **dict.fromkeys(["noise", "noise_pfd", "attack", "attack_pfd", "fusion"], "undecided"),
     }
 
 
-def test_verdicts_turn_with_the_scores(tidy, tmp_path):
+def with_seeds(tidy, losses):
+    """One training repeat for each of PriCod's losses."""
+    is_pricod = tidy["scores"]["ranker"] == "pricod"
+    scores = [
+        tidy["scores"].assign(repeat=seed, value=tidy["scores"]["value"] - loss * is_pricod)
+        for seed, loss in enumerate(losses)
+    ]
+    subjects = [tidy["subjects"].assign(repeat=seed) for seed in range(len(losses))]
+    return {**tidy, "scores": pd.concat(scores), "subjects": pd.concat(subjects)}
+
+
+@pytest.mark.parametrize(("seeds", "outcome"), [(2, "undecided"), (3, "does not hold")])
+def test_a_claim_falls_only_on_three_training_seeds(tidy, tmp_path, seeds, outcome):
+    verdicts = values("verdicts", saved(tmp_path, with_seeds(tidy, [0.2] * seeds)))
+    turned = verdicts.loc[
+        ["natural", "significance", "ladder", "noise", "both_features", "uncertainty"]
+    ]
+    assert set(turned["verdict"]) == {outcome}
+    assert set(turned["here"].str.contains("contradicted, but on 2 training seeds")) == {seeds == 2}
+
+
+def test_one_unlucky_seed_does_not_refute_the_ladder(tidy, tmp_path):
+    verdicts = values("verdicts", saved(tmp_path, with_seeds(tidy, [0, 0, 0.5])))
+    assert verdicts.loc["ladder", ["verdict", "here"]].tolist() == [
+        "undecided",
+        "best at 0 of 2 accuracies",
+    ]
+
+
+def test_a_lead_is_also_given_without_duplicated_rows(tidy, tmp_path):
     scores = tidy["scores"].copy()
-    scores.loc[scores["ranker"] == "pricod", "value"] -= 0.2
-    verdicts = values("verdicts", saved(tmp_path, {**tidy, "scores": scores}))["verdict"]
-    turned = ["natural", "significance", "ladder", "noise", "both_features", "uncertainty"]
-    assert set(verdicts[turned]) == {"does not hold"}
+    scores.loc[(scores["ranker"] == "pricod") & (scores["metric"] == "apfd_unique"), "value"] -= (
+        0.02
+    )
+    table = values("without_duplicates", saved(tmp_path, {**tidy, "scores": scores}))
+    assert table.loc["news", "pricod"][["lead", "lead_unique"]].tolist() == pytest.approx(
+        [0.06, 0.04]
+    )
+
+
+def test_a_dataset_that_is_left_out_whole_is_named_once(tidy, tmp_path):
+    results = saved(tmp_path, without(tidy, subject="news.*", ranker="pricod"))
+    assert values("verdicts", results).loc["natural", "here"].endswith("; left out: News")
 
 
 def test_a_claim_about_all_baselines_needs_them_all(tidy, tmp_path):

@@ -47,6 +47,7 @@ _STYLE = {
 }
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _WIDTH = 9.5
+_PERCENT = FuncFormatter(lambda share, _: f"{100 * share:g}%")  # A tick at 2.5% must not say 2%.
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,10 @@ def _deviation_deciles(figure: Figure, results: Results, published: Published) -
         axes.set(
             title=title, xticks=range(1, 11), xlabel="Tenth of the inputs, most deviating first"
         )
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.yaxis.set_major_formatter(_PERCENT)
+    for axes in figure.axes[1:]:
+        axes.sharey(figure.axes[0])
+    figure.axes[0].autoscale(axis="y")
     figure.axes[0].set(ylabel="Share of faults", ylim=(0, None))
     _legend(figure)
     return table.subjects
@@ -104,16 +108,25 @@ def _fault_detection(figure: Figure, results: Results, published: Published) -> 
         fault_share = (rows["faults"] / rows["ranked_rows"]).to_numpy()[:, None]
         best = np.minimum(percent / 100 / fault_share, 1).mean(axis=0)
         axes.plot(percent, best, ":", color="#586373", label="Best possible")
-        curves = results.curves[results.curves["subject"].isin(rows["subject"])]
         for name in rows[comparison.rankers].dropna(axis=1):
-            curve = curves[curves["ranker"] == name].groupby("percent")["pfd"].mean()
-            axes.plot(curve, **_look(name, results), markevery=5)
+            curve = _mean_curve(results, rows["subject"], name)
+            axes.plot(curve, **_look(name, results), markevery=list(curve.index % 10 == 0))
         title = f"{results.dataset_title(dataset)}, accuracy {rows['accuracy'].mean():.0%}"
         axes.set(title=title, xlabel="Inputs labelled", ylabel="Faults found", xlim=(0, 100))
         axes.xaxis.set_major_formatter(PercentFormatter(100))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     _legend(figure)
     return comparison.rows
+
+
+def _mean_curve(results: Results, subjects: pd.Series, ranker: str) -> pd.Series:
+    """PFD by percent. A run that kept no curves has it at every tenth among its scores."""
+    curves = results.curves
+    if len(curves):
+        chosen = curves[curves["subject"].isin(subjects) & (curves["ranker"] == ranker)]
+        return chosen.groupby("percent")["pfd"].mean()
+    tenths = {n: results.by_subject(f"pfd{n}")[ranker][subjects].mean() for n in range(10, 100, 10)}
+    return pd.Series({0: 0.0, **tenths, 100: 1.0})
 
 
 def _deviation_cover(figure: Figure, results: Results, published: Published) -> pd.DataFrame:
@@ -129,7 +142,7 @@ def _deviation_cover(figure: Figure, results: Results, published: Published) -> 
     axes.set_xlabel(
         "Share of the deviation features' cover. CDF and DIF have a column for each class."
     )
-    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.xaxis.set_major_formatter(_PERCENT)
     axes.grid(axis="y", visible=False)
     _legend(figure)
     return subjects
@@ -137,6 +150,8 @@ def _deviation_cover(figure: Figure, results: Results, published: Published) -> 
 
 def _apfd_by_labels(figure: Figure, results: Results, published: Published) -> pd.DataFrame:
     table = ours.label_counts(results)
+    if table.values.index.get_level_values("labels").nunique() < 2:
+        return table.subjects
     roles = table.values.groupby("role")
     for axes, (role, rows) in zip(_panels(figure, len(roles)), roles, strict=True):
         for name in rows.columns.drop(["subjects", "accuracy"]):

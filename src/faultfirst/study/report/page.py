@@ -84,7 +84,7 @@ SECTIONS = (
 )
 
 
-def study_page(results: Results, published: Published) -> str:
+def study_page(results: Results, published: Published, coverage_page: str = "") -> str:
     verdicts = build_table("verdicts", results, published).values
     tally = Counter(verdicts["verdict"])
     return render(
@@ -99,6 +99,8 @@ def study_page(results: Results, published: Published) -> str:
         runtimes=scope.runtimes(results.subjects),
         caveats=scope.caveats(results, results.subjects),
         missing=scope.missing_sentences(results),
+        weak_attacks=scope.weak_attacks(results, results.subjects),
+        coverage_page=coverage_page,
         provenance=results.provenance,
     )
 

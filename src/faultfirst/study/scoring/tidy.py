@@ -13,7 +13,7 @@ from faultfirst.rankers.evidence import order_by
 from faultfirst.rankers.pricod.deviation import deviation_column
 from faultfirst.study.scoring.bootstrap import apfd_gap_interval
 from faultfirst.study.scoring.outcome import SUMMARY_COLUMNS, Outcome
-from faultfirst.study.tables.results import NATURAL
+from faultfirst.study.tables.results import NATURAL, TIDY_COLUMNS
 
 Rows = Iterator[dict[str, Any]]
 
@@ -24,22 +24,17 @@ _SAMPLES = 6
 
 def tidy_tables(outcomes: Sequence[Outcome]) -> dict[str, pd.DataFrame]:
     natural = [outcome for outcome in outcomes if outcome.description["kind"] in NATURAL]
-    run = ["subject", "ranker", "repeat", "labels", "draw"]
     recipes = {
-        "scores": (_scores, outcomes, [*run, "metric", "value"]),
-        "timings": (_timings, outcomes, [*run, "stage", "seconds"]),
-        "curves": (_curves, natural, ["subject", "ranker", "repeat", "percent", "pfd"]),
-        "deviation_deciles": (
-            _deciles,
-            natural,
-            ["subject", "repeat", "metric", "decile", "faults"],
-        ),
-        "importance": (_importance, natural, ["subject", "repeat", "feature", "group", "cover"]),
+        "scores": (_scores, outcomes),
+        "timings": (_timings, outcomes),
+        "curves": (_curves, natural),
+        "deviation_deciles": (_deciles, natural),
+        "importance": (_importance, natural),
     }
     tables = {"subjects": pd.DataFrame([o.summary() for o in outcomes], columns=SUMMARY_COLUMNS)}
-    for name, (rows_of, chosen, columns) in recipes.items():
+    for name, (rows_of, chosen) in recipes.items():
         rows = [{**outcome.key, **row} for outcome in chosen for row in rows_of(outcome)]
-        tables[name] = pd.DataFrame(rows, columns=columns)
+        tables[name] = pd.DataFrame(rows, columns=TIDY_COLUMNS[name])
     return tables
 
 

@@ -92,21 +92,32 @@ def training_faults(results: Results) -> Table:
 
 
 def without_duplicates(results: Results) -> Table:
-    comparison = results.compare(NATURAL, ["deepgini", "pricod"], beside=[OURS])
+    comparison = results.compare(NATURAL, ["deepgini"], beside=["pricod", "datis", "probe", OURS])
     rows = comparison.rows[comparison.rows["duplicate_rows"] > 0]
-    unique = results.by_subject("apfd_unique").reindex(columns=comparison.rankers)
-    records = [
-        {
-            "dataset": dataset,
-            "ranker": name,
-            **group[["ranked_rows", "duplicate_rows", "accuracy"]].mean(),
-            "apfd": group[name].mean(skipna=False),
-            "apfd_unique": unique[name][group["subject"]].mean(skipna=False),
-        }
-        for dataset, group in rows.groupby("dataset", sort=False)
-        for name in comparison.rankers
-    ]
-    note = "Only datasets in which a ranked row duplicates a training row are listed."
+    records = []
+    for dataset, group in rows.groupby("dataset", sort=False):
+        apfd, unique = (
+            results.by_subject(metric)
+            .reindex(index=group["subject"], columns=comparison.rankers)
+            .mean(skipna=False)
+            for metric in ("apfd", "apfd_unique")
+        )
+        records += [
+            {
+                "dataset": dataset,
+                "ranker": name,
+                **group[["ranked_rows", "duplicate_rows", "accuracy"]].mean(),
+                "apfd": apfd[name],
+                "apfd_unique": unique[name],
+                "lead": apfd[name] - apfd["deepgini"] if name != "deepgini" else None,
+                "lead_unique": unique[name] - unique["deepgini"] if name != "deepgini" else None,
+            }
+            for name in comparison.rankers
+        ]
+    note = (
+        "Only datasets in which a ranked row duplicates a training row are listed. A ranker that "
+        "learns from labels has seen those rows' labels, which flatters its lead over DeepGini."
+    )
     return Table(
         title="APFD without the ranked rows that duplicate training rows",
         values=from_records(records, ["dataset", "ranker"]),

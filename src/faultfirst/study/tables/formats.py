@@ -54,11 +54,20 @@ def as_columns(table: Table, results: Results) -> dict[str, list[Any]]:
 def as_markdown(layout: Layout) -> str:
     parts = [f"# {_markdown(layout.title)}"]
     if layout.rows:
-        header, *body = _grid(layout, _markdown, "**{}**".format)
-        rule = ["---" if column.format is None else "--:" for column in layout.columns]
-        parts.append("\n".join(f"| {' | '.join(cells)} |" for cells in (header, rule, *body)))
+        parts.append(markdown_grid(layout))
     parts += [_markdown(" ".join(layout.notes)), _markdown(" ".join(layout.scope))]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def markdown_grid(layout: Layout) -> str:
+    header, *body = _grid(layout, _markdown, "**{}**".format)
+    rule = ["---" if column.format is None else "--:" for column in layout.columns]
+    return _piped(header, rule, *body)
+
+
+def markdown_rows(header: list[str], rows: list[list[str]], *, texts: int = 1) -> str:
+    """Cells that are Markdown already. The columns after the first `texts` hold numbers."""
+    return _piped(header, ["---"] * texts + ["--:"] * (len(header) - texts), *rows)
 
 
 def as_latex(layout: Layout) -> str:
@@ -113,6 +122,10 @@ def _grid(
 
     header = [escape(column.heading) for column in layout.columns]
     return [header, *([written(cell) for cell in row.cells] for row in layout.rows)]
+
+
+def _piped(*rows: list[str]) -> str:
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
 
 
 def _rounded(value: Any) -> Any:

@@ -24,4 +24,14 @@ def headline(results: Results) -> Table:
         subjects=comparison.rows,
         notes=[*naming("Held out while our ranker was developed", held_out), *comparison.notes],
         best=best_in_row(values, rankers),
+        row_titles={
+            (kind, "all"): _covered(results, group)
+            for kind, group in comparison.rows[~is_natural].groupby("kind")
+        },
     )
+
+
+def _covered(results: Results, subjects: pd.DataFrame) -> str:
+    datasets = ", ".join(map(results.dataset_title, subjects["dataset"].unique()))
+    perturbations = subjects["perturbation"].unique()
+    return f"{datasets} ({perturbations[0]})" if len(perturbations) == 1 else datasets

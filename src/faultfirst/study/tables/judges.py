@@ -11,11 +11,13 @@ from faultfirst.study.tables.effectiveness import table06
 from faultfirst.study.tables.features import DEVIATION_GROUPS, deviation_cover, top_features
 from faultfirst.study.tables.rankers import BASELINES
 from faultfirst.study.tables.results import LADDER, Results
+from faultfirst.study.tables.scope import plural
 from faultfirst.study.tables.statistics import PAPERS_THRESHOLD, NetworkMean, over_networks
 
 HOLDS, FAILS, UNDECIDED, NOT_TESTED = "holds", "does not hold", "undecided", "not tested"
 MINOR_GAIN = 0.01
 ACCEPTABLE_SECONDS = 600
+SEEDS_TO_REFUTE = 3
 PAPERS_NATURAL = ("natural",)  # A researcher's own subjects do not judge the paper.
 
 
@@ -85,7 +87,8 @@ def cost_is_acceptable(results: Results) -> Verdict:
     evidence = f"{seconds:,.0f} s a subject"
     if any(results.provenance["datasets"][name]["subset"] for name in rows["dataset"]):
         return Verdict(NOT_TESTED, f"{evidence}, but on part of the data")
-    return Verdict(HOLDS if seconds < ACCEPTABLE_SECONDS else FAILS, evidence)
+    verdict = Verdict(HOLDS if seconds < ACCEPTABLE_SECONDS else FAILS, evidence)
+    return _with_gaps(verdict, results, PAPERS_NATURAL, rows)
 
 
 def is_best_at_every_accuracy(results: Results) -> Verdict:
@@ -95,8 +98,10 @@ def is_best_at_every_accuracy(results: Results) -> Verdict:
     levels = rows.groupby("target_accuracy")[["pricod", *present]].mean()
     ahead = levels["pricod"] > levels[present].max(axis=1)
     evidence = f"best at {ahead.sum()} of {len(ahead)} accuracies"
-    verdict = Verdict(HOLDS if ahead.all() else FAILS, evidence)
-    return _with_gaps(verdict, results, LADDER, rows, BASELINES)
+    seeds = results.by_repeat("apfd").loc[rows["subject"].tolist()]
+    always_behind = seeds[present].gt(seeds["pricod"], axis=0).groupby("subject").all()
+    outcome = HOLDS if ahead.all() else FAILS if always_behind.any(axis=None) else UNDECIDED
+    return _with_gaps(Verdict(outcome, evidence), results, LADDER, rows, BASELINES)
 
 
 def deviation_fills_the_top_ten(results: Results) -> Verdict:
@@ -161,12 +166,24 @@ def _with_gaps(
     rows: pd.DataFrame,
     rivals: Sequence[str] = (),
 ) -> Verdict:
-    """Name what the verdict lacks. A claim about all rivals cannot hold while one has not run."""
+    """Name what the verdict lacks. A claim about all rivals cannot hold while one has not run,
+    and no claim falls by the luck of one training.
+    """
     outcome, remarks = verdict.outcome, [verdict.evidence]
-    subjects = results.of_kind(kinds)["subject"]
-    if len(left_out := subjects[~subjects.isin(rows["subject"])]):
+    if outcome == FAILS and (seeds := results.fewest_seeds(rows)) < SEEDS_TO_REFUTE:
+        remarks.append(f"contradicted, but on {seeds} training {plural('seed', seeds)}")
+        outcome = UNDECIDED
+    if left_out := _left_out(results, results.of_kind(kinds), rows):
         remarks.append(f"left out: {', '.join(left_out)}")
     if absent := [results.ranker_title(name) for name in rivals if name not in rows]:
         remarks.append(f"not run: {', '.join(absent)}")
         outcome = UNDECIDED if outcome == HOLDS else outcome
     return replace(verdict, outcome=outcome, evidence="; ".join(remarks))
+
+
+def _left_out(results: Results, subjects: pd.DataFrame, rows: pd.DataFrame) -> list[str]:
+    """The subjects that `rows` lacks, or their dataset's title if it lacks them all."""
+    lacking = subjects[~subjects["subject"].isin(rows["subject"])]
+    has_others = lacking["dataset"].isin(rows["dataset"])
+    names = lacking["subject"].where(has_others, lacking["dataset"].map(results.dataset_title))
+    return list(names.unique())

@@ -107,6 +107,8 @@ def _rows(table: Table, columns: list[Column], keys: list[str], results: Results
             Cell("" if again else key_title(name, part, results))
             for name, part, again in zip(keys, key, repeated, strict=False)
         ]
+        if title := table.row_titles.get(tuple(key)):
+            cells[-1] = Cell(title)
         cells += [
             _cell(column, values[position], published[position], best[position])
             for column in columns[len(keys) :]

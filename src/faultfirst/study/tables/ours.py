@@ -122,6 +122,7 @@ def compute_time(results: Results) -> Table:
         }
         for role, rows in _by_role(comparison.rows)
         for name, labels in settings
+        if len(results.timings)
     ]
     return Table(
         title="Mean APFD and compute time of each ranker",

@@ -18,6 +18,13 @@ NOISE = ("noise",)
 ATTACK = ("attack",)
 LADDER = ("ladder",)
 
+TIDY_COLUMNS = {
+    "scores": ["subject", "ranker", "repeat", "labels", "draw", "metric", "value"],
+    "timings": ["subject", "ranker", "repeat", "labels", "draw", "stage", "seconds"],
+    "curves": ["subject", "ranker", "repeat", "percent", "pfd"],
+    "deviation_deciles": ["subject", "repeat", "metric", "decile", "faults"],
+    "importance": ["subject", "repeat", "feature", "group", "cover"],
+}
 _TEXT_COLUMNS = {
     *("subject", "dataset", "network", "format", "perturbation", "kind", "role", "runtime"),
     *("ranker", "labels", "metric", "stage", "feature", "group"),
@@ -45,10 +52,10 @@ class Results:
             )
         self._repeats = self._read("subjects")
         self.scores = self._read("scores")
-        self.timings = self._read("timings")
-        self.curves = self._read("curves")
-        self.deciles = self._read("deviation_deciles")
-        self.importance = self._read("importance")
+        self.timings = self._read_if_kept("timings")
+        self.curves = self._read_if_kept("curves")
+        self.deciles = self._read_if_kept("deviation_deciles")
+        self.importance = self._read_if_kept("importance")
         self.by_repeat = cache(self._by_repeat)
         self.by_subject = cache(self._by_subject)
 
@@ -58,6 +65,10 @@ class Results:
         columns = self._repeats.columns.drop(["subject", "repeat"])
         summaries = {name: "first" if name in _TEXT_COLUMNS else "mean" for name in columns}
         return self._repeats.groupby("subject", sort=False).agg(summaries).reset_index()
+
+    def fewest_seeds(self, subjects: pd.DataFrame) -> int:
+        """How often the least often trained of these subjects' networks was trained."""
+        return int(self._repeats["subject"].value_counts()[subjects["subject"]].min())
 
     def of_kind(self, kinds: Sequence[str]) -> pd.DataFrame:
         return self.subjects[self.subjects["kind"].isin(kinds)]
@@ -114,6 +125,12 @@ class Results:
             raise FaultfirstError(f"{path} does not exist. Give a results folder of the study.")
         return path
 
+    def _read_if_kept(self, stem: str) -> pd.DataFrame:
+        """A published run may keep its scores alone. Tables of the rest then have no data."""
+        if (self.folder / f"{stem}.csv").is_file():
+            return self._read(stem)
+        return _typed(pd.DataFrame(columns=TIDY_COLUMNS[stem], dtype=str))
+
     def _read(self, stem: str) -> pd.DataFrame:
         # Only an empty cell is missing: a subject may be called "NA" or "null".
         table = pd.read_csv(
@@ -122,7 +139,11 @@ class Results:
             keep_default_na=False,
             na_values=[""],
         )
-        return table.astype({name: float for name in table if name not in _TEXT_COLUMNS})
+        return _typed(table)
+
+
+def _typed(table: pd.DataFrame) -> pd.DataFrame:
+    return table.astype({name: float for name in table if name not in _TEXT_COLUMNS})
 
 
 def strict_mean(rows: pd.DataFrame, by: Sequence[str], columns: Sequence[str]) -> pd.DataFrame:

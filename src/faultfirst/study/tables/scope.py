@@ -4,6 +4,8 @@ import pandas as pd
 
 from faultfirst.study.tables.results import Results, naming
 
+LEAST_ATTACK_EFFECT = 0.01
+
 
 def coverage_sentence(results: Results, subjects: pd.DataFrame) -> str:
     provenance = results.provenance
@@ -22,7 +24,8 @@ def scope_sentences(results: Results, subjects: pd.DataFrame) -> list[str]:
         sentences += naming("The run selected", selection)
     if len(subjects):
         sentences += [f"Data: {data_used(results, subjects)}.", f"Runtime: {runtimes(subjects)}."]
-    return [*sentences, *caveats(results, subjects), *missing_sentences(results)]
+    warnings = [*weak_attacks(results, subjects), *missing_sentences(results)]
+    return [*sentences, *caveats(results, subjects), *warnings]
 
 
 def data_used(results: Results, subjects: pd.DataFrame) -> str:
@@ -43,6 +46,19 @@ def caveats(results: Results, subjects: pd.DataFrame) -> list[str]:
             if datasets[name].get("note")
         ),
     ]
+
+
+def weak_attacks(results: Results, subjects: pd.DataFrame) -> list[str]:
+    attacked = subjects[subjects["kind"] == "attack"]
+    if attacked.empty:
+        return []
+    on_changed_rows = attacked["changed_accuracy_before"] - attacked["changed_accuracy"]
+    moved = on_changed_rows.abs() * results.provenance["config"]["perturbed_share"]
+    lead = (
+        "Warning: an attack moves these subjects' accuracy by less than a point, so their scores "
+        "say little about adversarial inputs"
+    )
+    return naming(lead, attacked["subject"][moved < LEAST_ATTACK_EFFECT])
 
 
 def missing_sentences(results: Results) -> list[str]:

@@ -1,7 +1,7 @@
 """A table before it is laid out: numbers under machine-readable names."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -16,6 +16,8 @@ class Table:
     notes: Sequence[str] = ()
     best: pd.DataFrame | None = None  # true in the cells to print in bold
     ranker_unit: str = "apfd"  # what a column that is named for a ranker holds
+    # What to print for a row's last key, where its usual word would mislead.
+    row_titles: Mapping[tuple[str, ...], str] = field(default_factory=dict)
     published: pd.DataFrame | None = None  # the paper's values, under the same keys and names
 
 

@@ -14,8 +14,8 @@ from faultfirst.study.tables.table import Table, from_records
 _RULE = (
     "The difference is from the strongest rival, or from one half for a share. A claim holds if "
     "its whole interval supports it against every rival, and does not hold if a whole interval "
-    "contradicts it; otherwise it is undecided. Rows without a difference are judged on their "
-    "figures alone."
+    f"contradicts it and each network was trained with at least {judges.SEEDS_TO_REFUTE} seeds; "
+    "otherwise it is undecided. Rows without a difference are judged on their figures alone."
 )
 
 

@@ -53,6 +53,8 @@ NUMBER_COLUMNS: dict[str, tuple[str, Format]] = {
     "high": ("95% high", _signed),
     "improvement_percent": ("PriCod's improvement", "{:+.2f}%".format),
     "inputs": ("Inputs", _count),
+    "lead": ("Lead", _signed),
+    "lead_unique": ("Lead without them", _signed),
     "low": ("95% low", _signed),
     "mean_difference": ("PriCod's lead", _signed),
     "networks": ("Networks", _count),
