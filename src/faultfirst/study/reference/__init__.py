@@ -1,0 +1,1 @@
+"""What is published from the committed scores: their tables, and the figures in the docs."""

@@ -1,0 +1,141 @@
+"""The queries that a block of the docs may name. Each takes the folder of the reference runs and
+the block's words, and gives Markdown.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from faultfirst.study.coverage.results import CHOICES
+from faultfirst.study.reference.blocks import Query
+from faultfirst.study.reference.runs import results_in, table_in
+from faultfirst.study.tables.formats import markdown_grid, markdown_rows
+from faultfirst.study.tables.judges import NOT_TESTED
+from faultfirst.study.tables.layout import BLANK, Layout
+from faultfirst.study.tables.rankers import OURS
+from faultfirst.study.tables.results import NATURAL
+from faultfirst.study.tables.statistics import over_networks
+
+
+def table(reference: Path, scale: str, stem: str, *columns: str) -> str:
+    """A table of the study without its caption: its keys, then `columns` or all."""
+    values, layout = table_in(reference / scale, stem)
+    if not layout.rows:
+        raise KeyError(stem)
+    keys = [column.name for column in layout.columns if column.name not in values.values]
+    return markdown_grid(_only(layout, [*keys, *columns]) if columns else layout)
+
+
+def cell(reference: Path, scale: str, stem: str, row: str, column: str) -> str:
+    """One cell of such a table. `row` is its keys as in the CSV file, joined by commas."""
+    values, layout = table_in(reference / scale, stem)
+    keys = values.values.index.to_frame().astype(str).agg(",".join, axis=1)
+    rows = dict(zip(keys.str.rstrip(","), _only(layout, [column]).rows, strict=True))
+    if (text := rows[row].cells[0].text) == BLANK:
+        raise KeyError(f"{column} of {row}")
+    return text
+
+
+def lead(reference: Path, scale: str, leader: str, rival: str, role: str = "") -> str:
+    """One ranker's APFD minus another's, on the natural subjects of a role or of all."""
+    rows = results_in(reference / scale).compare(NATURAL, [leader, rival]).rows
+    rows = rows.groupby("role").get_group(role) if role else rows
+    return str(over_networks(rows, rows[leader] - rows[rival]))
+
+
+def claims(reference: Path, *scales: str) -> str:
+    """The paper's claims, with each run's verdict and evidence."""
+    verdicts = [table_in(reference / scale, "verdicts")[0].values for scale in scales]
+    rows = [
+        [claim["claim"], claim["in_paper"], *(_judged(run.loc[name]) for run in verdicts)]
+        for name, claim in verdicts[0].iterrows()
+    ]
+    header = ["claim", "in the paper", *(f"at `{scale}` scale" for scale in scales)]
+    return markdown_rows(header, rows, texts=len(header))
+
+
+def overview(reference: Path, *runs: str) -> str:
+    """Mean APFD on natural subjects, for each `scale:role`."""
+    needed, rows = ["deepgini", "pricod", OURS], []
+    for run in runs:
+        scale, role = run.split(":")
+        results = results_in(reference / scale)
+        subjects = results.compare(NATURAL, needed, beside=["datis"]).rows
+        subjects = subjects.groupby("role").get_group(role)
+        data = " and ".join(map(results.dataset_title, subjects["dataset"].unique()))
+        columns = ["deepgini", "pricod", "datis", OURS, "best_apfd"]
+        means = subjects.reindex(columns=columns).mean(skipna=False)
+        rows.append(
+            [
+                f"{data} at `{scale}` scale ({role.replace('_', ' ')})",
+                f"{len(subjects)}",
+                f"{subjects['accuracy'].mean():.0%}",
+                *(BLANK if pd.isna(mean) else f"{mean:.3f}" for mean in means),
+            ]
+        )
+    rankers = ["DeepGini", "PriCod", "DATIS", "our ranker", "best possible"]
+    return markdown_rows(["mean APFD", "subjects", "accuracy", *rankers], rows)
+
+
+def moons(reference: Path, scale: str) -> str:
+    """The two moons' holes, as means over seeds, beside the paper's."""
+    keys, runs = ["class", "alpha", "method"], pd.read_csv(reference / scale / "coverage/runs.csv")
+    ours = runs.groupby(keys).mean(numeric_only=True)
+    tables = reference.parents[1].glob("resources/published/trust_rips_table*.csv")
+    paper = pd.concat([pd.read_csv(path, index_col=keys) for path in tables], axis=1)
+    columns = {
+        "holes": ("before", "holes", ".0f"),
+        "maximum persistence": ("before", "max", ".3f"),
+        "mean persistence": ("before", "mean", ".4f"),
+        "holes ≥ β": ("before", "large", ".3g"),
+        "after the paper's generator": ("paper", "large", ".3g"),
+        "after ours": ("ours", "large", ".3g"),
+        "after random points": ("random", "large", ".3g"),
+        "points that ours adds": ("ours", "added", ".0f"),
+    }
+
+    def written(group: tuple[int, float], method: str, name: str, spec: str) -> str:
+        published = paper[name].get((*group, method)) if name in paper else None
+        text = format(ours[name][(*group, method)], spec)
+        return text if pd.isna(published) else f"{text} ({published:{spec}})"
+
+    rows = [
+        [*map(str, group), *(written(group, *column) for column in columns.values())]
+        for group in ours.index.droplevel("method").unique()
+    ]
+    return markdown_rows(["class", "α", *columns], rows, texts=2)
+
+
+def chosen_by_holes(reference: Path, scale: str, alpha: str) -> str:
+    choices = pd.read_csv(reference / scale / "coverage/choices.csv")
+    totals = choices.groupby(["alpha", "choice"]).sum(numeric_only=True).loc[float(alpha)]
+    counts = totals[["inputs", "faults", "faults_ranker_missed"]].map("{:,.0f}".format)
+    rows = [[title, *counts.loc[name]] for name, title in CHOICES.items()]
+    return markdown_rows(["chosen by", "inputs", "faults", "faults that the ranker missed"], rows)
+
+
+def complex_total(reference: Path, scale: str, alpha: str, column: str) -> str:
+    """A column of the coverage study's changes.csv, summed over subjects and classes."""
+    changes = pd.read_csv(reference / scale / "coverage/changes.csv")
+    return f"{changes.groupby('alpha')[column].sum()[float(alpha)]:,}"
+
+
+QUERIES: dict[str, Query] = {
+    query.__name__: query
+    for query in (table, cell, lead, claims, overview, moons, chosen_by_holes, complex_total)
+}
+
+
+def _only(layout: Layout, names: list[str]) -> Layout:
+    place_of = {column.name: place for place, column in enumerate(layout.columns)}
+    places = [place_of[name] for name in names]
+    rows = [replace(row, cells=[row.cells[place] for place in places]) for row in layout.rows]
+    return replace(layout, columns=[layout.columns[place] for place in places], rows=rows)
+
+
+def _judged(claim: pd.Series) -> str:
+    if claim["verdict"] == NOT_TESTED:
+        return NOT_TESTED
+    interval = "" if pd.isna(claim["low"]) else f" [{claim['low']:+.3f}, {claim['high']:+.3f}]"
+    return f"**{claim['verdict']}**{interval}: {claim['here']}"

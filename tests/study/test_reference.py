@@ -1,0 +1,84 @@
+"""The figures in the docs follow from the committed scores."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from faultfirst import FaultfirstError
+from faultfirst.study.reference import queries, runs
+from faultfirst.study.reference.__main__ import main
+from faultfirst.study.reference.blocks import filled
+from faultfirst.study.tables.build import QUERY_OF
+from faultfirst.study.tables.formats import as_markdown
+
+CLONE = Path(__file__).resolve().parents[2]
+REFERENCE = CLONE / "results/reference"
+QUERIES = {"join": lambda reference, *words: "+".join(words), "lines": lambda reference: "a\nb"}
+
+
+def fill(text, folder, known=QUERIES):
+    (page := folder / "page.md").write_text(text, encoding="utf-8")
+    return filled(page, known, REFERENCE)
+
+
+def test_the_readme_and_the_docs_are_up_to_date(monkeypatch):
+    monkeypatch.chdir(CLONE)
+    assert main(["--check"]) == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("folder", runs.study_folders(REFERENCE), ids=lambda folder: folder.name)
+def test_the_committed_tables_are_up_to_date(folder):
+    for stem in QUERY_OF:
+        if (layout := runs.table_in(folder, stem)[1]).rows:
+            committed = (folder / f"tables/{stem}.md").read_text(encoding="utf-8")
+            assert committed == as_markdown(layout), "Rewrite them with --redraw."
+
+
+def test_a_changed_score_makes_a_page_stale_until_it_is_rewritten(tmp_path, monkeypatch):
+    folder = shutil.copytree(REFERENCE / "paper", tmp_path / "results/reference/paper")
+    scores = pd.read_csv(folder / "scores.csv")
+    scores.loc[scores["ranker"] == "pricod", "value"] = 0.123
+    scores.to_csv(folder / "scores.csv", index=False)
+    block = "It is <!-- query: cell paper table03 mean pricod -->{}<!-- end -->.\n"
+    (readme := tmp_path / "README.md").write_text(block.format(0.812))
+    monkeypatch.chdir(tmp_path)
+
+    assert main(["--check"]) == 1
+    assert readme.read_text() == block.format(0.812)
+    assert main([]) == 0
+    assert readme.read_text() == block.format(0.123)
+    assert main(["--check"]) == 0
+
+
+def test_a_cell_is_the_mean_of_the_committed_scores():
+    scores = pd.read_csv(REFERENCE / "reduced/scores.csv", dtype={"labels": str})
+    chosen = scores.query("ranker == 'datis' and labels == '200' and metric == 'apfd'")
+    held_out = chosen["value"][chosen["subject"].str.match("cifar100|plant")]
+    cell = queries.cell(REFERENCE, "reduced", "label_counts", "held_out,200", "datis")
+    assert cell == f"{held_out.mean():.3f}"
+
+
+def test_blocks_are_filled_and_all_else_stays(tmp_path):
+    example = "```\n<!-- query: unknown -->\n```\n"
+    page = (
+        example + "x <!-- query: join 1 2 -->{}<!-- end --> y\n<!-- query: lines -->{}<!-- end -->"
+    )
+    due = page.format("1+2", "\n\na\nb\n\n")
+    assert fill(page.format("old", ""), tmp_path) == fill(due, tmp_path) == due
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("<!-- query: tabel --><!-- end -->", "page.md: there is no query 'tabel'. .*'table'"),
+        ("<!-- query: table --> prose <!-- query: cell --><!-- end -->", "'table' is open"),
+        ("<!-- query: table paper table18 --><!-- end -->", "scores lack 'table18'"),
+        ("<!-- query: cell paper headline natural,news pricod --><!-- end -->", "lack 'pricod of"),
+    ],
+)
+def test_a_block_that_cannot_be_filled_is_refused(text, message, tmp_path):
+    with pytest.raises(FaultfirstError, match=message):
+        fill(text, tmp_path, queries.QUERIES)
