@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 from subject import Subject, table_row
 
-from faultfirst.analyses.estimate.audit import Audit, Interval
-from faultfirst.analyses.estimate.intervals import Tally, count_bounds, net_bounds
+from faultfirst.analyses.estimate.audit import Audit
+from faultfirst.analyses.estimate.intervals import Tally, count_bounds
 from faultfirst.analyses.estimate.sampling import Focus, draw_sample
+from faultfirst.analyses.sequential.verdicts import Interval
 from faultfirst.core.pool import Pool
 from faultfirst.core.task import UNLABELLED
 from faultfirst.rankers.evidence import Evidence
@@ -34,19 +35,16 @@ def main(subject: Subject, designs: list[tuple[Focus, int]], audits: int, embed:
         audit, index = Audit(sample, labels, answers), seed % subject.compressed.shape[1]
         accuracy, change = audit.accuracy(), audit.change(before)
         plain = np.random.default_rng(seed).choice(size, budget, replace=False)
-        gains, losses = (int((gain[plain] == sign).sum()) for sign in (1, -1))
         return [
             covers(accuracy, right.mean()),
             accuracy.high - accuracy.low,
             np.ptp(count_bounds([Tally(size, budget, int(right[plain].sum()))])) / size,
             covers(change, gain.mean()),
             change.high - change.low,
-            np.ptp(net_bounds(size, budget, gains, losses)) / size,
-            covers(audit.class_change(before, index), gain[truth == index].mean()),
+            covers(audit.class_counts(before, index).change, gain[truth == index].mean()),
         ]
 
-    columns = ("covered", "width", "plain")
-    names = [f"{figure}: {column}" for figure in ("accuracy", "change") for column in columns]
+    names = ("accuracy: covered", "width", "plain", "change: covered", "width")
     table_row("focus", "labels", *names, "a class's change: covered")
     for focus, budget in designs:
         means = np.mean([one_audit(focus, budget, seed) for seed in range(audits)], axis=0)

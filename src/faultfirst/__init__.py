@@ -7,8 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from faultfirst.analyses.estimate.audit import Interval
+    from faultfirst.analyses.compare.findings import Comparison
     from faultfirst.analyses.estimate.findings import ClassChange, Estimate
+    from faultfirst.analyses.sequential.verdicts import Interval
+    from faultfirst.api.compare import compare
     from faultfirst.api.estimate import estimate
     from faultfirst.api.find_holes import Coverage, find_holes
     from faultfirst.api.predict import Predictions, predict
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "ClassChange",
+    "Comparison",
     "Coverage",
     "Estimate",
     "FaultfirstError",
@@ -29,6 +32,7 @@ __all__ = [
     "Ranking",
     "Score",
     "apfd",
+    "compare",
     "estimate",
     "find_holes",
     "pfd",
@@ -40,8 +44,10 @@ __all__ = [
 # Names load on first use, so that `import faultfirst` and `--help` do not wait for NumPy.
 _MODULE_OF = {
     "ClassChange": "analyses.estimate.findings",
+    "Comparison": "analyses.compare.findings",
+    "compare": "api.compare",
     "Coverage": "api.find_holes",
-    "Interval": "analyses.estimate.audit",
+    "Interval": "analyses.sequential.verdicts",
     "Estimate": "analyses.estimate.findings",
     "estimate": "api.estimate",
     "FaultfirstError": "core.errors",

@@ -4,12 +4,12 @@ from evidence_of import changed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rankers.simulated import subject
-from scipy.optimize import minimize_scalar
 from scipy.stats import binomtest, hypergeom
 
-from faultfirst.analyses.estimate.audit import Audit, Interval, verdict
-from faultfirst.analyses.estimate.intervals import Tally, Z, count_bounds, net_bounds
+from faultfirst.analyses.estimate.audit import Audit
+from faultfirst.analyses.estimate.intervals import Tally, count_bounds
 from faultfirst.analyses.estimate.sampling import draw_sample
+from faultfirst.analyses.sequential.verdicts import Interval, verdict
 from faultfirst.core.task import UNLABELLED
 from faultfirst.rankers.second_opinion import score
 
@@ -25,8 +25,6 @@ def test_one_stratum_gives_wilsons_interval(drawn, hits):
 
 def test_a_census_is_exact_and_an_unsampled_stratum_is_unknown():
     assert count_bounds([Tally(10, 10, 4), Tally(7, 0, 0), Tally(0, 0, 0)]) == (4, 11)
-    assert net_bounds(10, 10, 2, 5) == (-3, -3)
-    assert net_bounds(10, 0, 0, 0) == (-10, 10)
 
 
 @pytest.mark.parametrize("count", [3, 30, 150, 290])
@@ -34,19 +32,6 @@ def test_exact_coverage_in_a_small_pool(count):
     bounds = {hits: count_bounds([Tally(300, 60, hits)]) for hits in range(61)}
     covering = [hits for hits, (low, high) in bounds.items() if low <= count <= high]
     assert hypergeom(300, count, 60).pmf(covering).sum() >= 0.93
-
-
-def test_the_net_intervals_ends_solve_the_score_equation():
-    gains, losses, drawn = 4, 11, 30
-    for net in np.array(net_bounds(HUGE, drawn, gains, losses)) / HUGE:
-
-        def surprise(loss, net=net):
-            chances = [loss + net, loss, 1 - 2 * loss - net]
-            return -np.log(chances) @ [gains, losses, drawn - gains - losses]
-
-        loss = minimize_scalar(surprise, bounds=(max(0, -net), (1 - net) / 2)).x
-        spread = np.sqrt((2 * loss + net - net**2) / drawn)
-        assert abs((gains - losses) / drawn - net) / spread == pytest.approx(Z, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -131,7 +116,7 @@ def test_intervals_are_ordered_and_all_labels_give_the_truth(rows, budget, seed)
     for known in (sample.rows[::2], sample.rows, np.arange(rows)):
         audit = pool.audit(sample, known)
         intervals = [audit.accuracy(), audit.change(pool.before)]
-        intervals += [audit.class_change(pool.before, index) for index in range(3)]
+        intervals += [audit.class_counts(pool.before, index).change for index in range(3)]
         for interval in intervals:
             assert -1 <= interval.low <= interval.high <= 1
             assert interval.estimate is None or covers(interval, interval.estimate)

@@ -4,10 +4,9 @@ import argparse
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from faultfirst.cli import options
+from faultfirst.cli import gates, options
 
 if TYPE_CHECKING:
-    from faultfirst.analyses.estimate.audit import Interval
     from faultfirst.analyses.estimate.findings import Estimate
 
 _CLASSES_SHOWN = 20
@@ -15,8 +14,8 @@ _CLASSES_SHOWN = 20
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        "Run it once, fill in the labels in DIR/audit.csv, and run it again. The exit status is 0 "
-        "whatever the verdict: read that from --json."
+        "Run it once, fill in the labels in DIR/audit.csv, and run it again. Without --check, the "
+        "exit status is 0 whatever the verdict."
     )
     group = parser.add_argument_group("the audit")
     group.add_argument("--out", metavar="DIR", help="the folder for the sheets and the result")
@@ -31,55 +30,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("change", "accuracy"),
         help="the interval to narrow (default: change, which asks for disagreements first)",
     )
+    gates.add_gate_arguments(group, required=False)
     group.add_argument(
-        "--max-drop",
-        metavar="SHARE",
-        type=_share,
-        help="answer pass, fail or undecided for a loss of accuracy of at most 0.01, or 1%%, …",
+        "--by-class",
+        choices=("beyond-noise", "exact"),
+        help="fail a class for a drop that chance does not explain (default), or for any",
     )
-    group.add_argument("--seed", metavar="N", type=int, help="of the draw (default: 0)")
-    group.add_argument("--json", action="store_true", help="print one JSON object")
     options.add_source_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    import json
-
     from faultfirst.api.estimate import estimate_from
+    from faultfirst.core.errors import FaultfirstError
 
+    if arguments.check and arguments.max_drop is None:
+        raise FaultfirstError("--check needs a limit to check. Give --max-drop.")
     sampling = {name: getattr(arguments, name) for name in ("budget", "focus", "seed")}
     sources = options.sources_from(arguments)
-    result = estimate_from(sources, arguments.out, arguments.max_drop, **sampling)
-    print(json.dumps(result.as_json(), indent=2) if arguments.json else "\n".join(_lines(result)))
-    return 0
-
-
-def _share(text: str) -> float:
-    try:
-        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"'{text}' is no share, such as 0.01 or 1%") from None
+    gate = arguments.max_drop, arguments.by_class
+    result = estimate_from(sources, arguments.out, *gate, **sampling)
+    failed = arguments.compressed if result.gate == "fail" else None
+    gates.show(arguments, result, _lines(result), failed)
+    return gates.STATUS_OF[result.gate] if arguments.check and result.gate else 0
 
 
 def _lines(result: "Estimate") -> Iterator[str]:
-    done = result.sample_size - len(result.to_label)
-    yield f"Sample: {result.sample_size:,} of {result.inputs:,} inputs, {done:,} labelled."
+    from faultfirst.report.gate_wording import estimate_verdicts, in_words
+
+    done = result.sample_size - len(result.to_label) - result.unsure
+    unsure = f", {result.unsure:,} unsure" if result.unsure else ""
+    yield f"Sample: {result.sample_size:,} of {result.inputs:,} inputs, {done:,} labelled{unsure}."
     if result.disagreements is not None:
         yield f"Inputs on which the models disagree: {result.disagreements:,}."
-    yield f"Accuracy, in %: {_in_words(result.accuracy, '.2f')}."
+    yield f"Accuracy, in %: {in_words(result.accuracy, '.2f')}."
     if result.change is not None:
-        yield f"Change from the original, in points: {_in_words(result.change, '+.2f')}."
+        yield f"Change from the original, in points: {in_words(result.change)}."
     if done:
         yield from _class_lines(result)
-    if result.max_drop is not None:
-        yield (
-            f"For a drop of at most {100 * result.max_drop:g}%: {result.verdict} overall, "
-            f"{result.class_verdict} by class."
-        )
+    if verdicts := estimate_verdicts(result):
+        yield verdicts
+        yield f"The verdicts cover these inputs. {result.reading}"
     yield from _next_step(result)
 
 
 def _class_lines(result: "Estimate") -> Iterator[str]:
+    from faultfirst.report.gate_wording import in_words
+
     worst_first = sorted(
         result.classes or (), key=lambda own: (own.verdict != "fail", own.change.low)
     )
@@ -87,7 +83,7 @@ def _class_lines(result: "Estimate") -> Iterator[str]:
     width = max((len(own.name) for own in shown), default=0)
     for own in shown:
         words = [f"{own.name:<{width}}", own.verdict and f"{own.verdict:<9}"]
-        yield "  " + "  ".join(filter(None, [*words, _in_words(own.change, "+.2f")]))
+        yield "  " + "  ".join(filter(None, [*words, in_words(own.change)]))
     if hidden := len(worst_first) - len(shown):
         yield f"  … and {hidden:,} more in --json."
 
@@ -99,13 +95,5 @@ def _next_step(result: "Estimate") -> Iterator[str]:
     elif result.to_label:
         yield f"Labels missing: {len(result.to_label):,}. Give --out DIR for a sheet of them."
     elif "undecided" in (result.verdict, result.class_verdict):
-        yield "To decide, give a larger --budget. The labels so far still count."
-
-
-def _in_words(interval: "Interval", form: str) -> str:
-    low, high = (format(100 * end, form) for end in (interval.low, interval.high))
-    if interval.low == interval.high:
-        return f"{low} exactly"
-    if interval.estimate is None:
-        return f"between {low} and {high}"
-    return f"{format(100 * interval.estimate, form)} (95% interval {low} to {high})"
+        unsure = ", or label the unsure inputs" if result.unsure else ""
+        yield f"To decide, give a larger --budget{unsure}. The labels so far still count."

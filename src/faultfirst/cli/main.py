@@ -20,11 +20,13 @@ SUBCOMMANDS = {
     "score": "measure how early a ranking found the mistakes",
     "export": "write a ranking's top inputs for a labelling team",
     "estimate": "estimate the compressed model's accuracy from a small audit",
+    "compare": "choose which compressed model to ship, with few labels",
     "coverage": "find the holes in a test set, and fill them",
 }
 _ONE_FILE = ("compressed", "original", "inputs", "embeddings", "pool", "pool_probabilities")
 USER_ERROR = 2
 INTERRUPTED = 130
+UNHEARD = 141  # With --check, 0 would be a pass.
 
 
 class _Store(argparse.Action):
@@ -62,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error))
     except BrokenPipeError:  # As in `faultfirst score … | head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        return UNHEARD if getattr(arguments, "check", False) else 0
     except OSError as error:
         where = error.filename2 or error.filename
         return _fail(f"{where}: {error.strerror}." if where else f"{error}.")

@@ -24,14 +24,20 @@ _SETTINGS = {
 
 
 def add_source_arguments(
-    parser: argparse.ArgumentParser, *, required: bool = True, embeddings: bool = True
+    parser: argparse.ArgumentParser,
+    *,
+    required: bool = True,
+    embeddings: bool = True,
+    several: bool = False,
 ) -> None:
     group = parser.add_argument_group("what to read")
+    many: dict[str, Any] = {"nargs": "+", "action": "extend"} if several else {}
     group.add_argument(
         "--compressed",
         metavar="B",
         required=required,
         help="the compressed model, or its saved outputs (.npy, .npz, .csv)",
+        **many,
     )
     group.add_argument("--original", metavar="A", help="the original model, or its saved outputs")
     add_inputs_arguments(group)
@@ -111,6 +117,22 @@ def sources_from(arguments: argparse.Namespace) -> "Sources":
         cache=False if arguments.no_cache else arguments.cache or True,
         threads=arguments.threads,
     )
+
+
+def as_words(arguments: argparse.Namespace, **changes: Any) -> list[str]:
+    """The flags that say what to read, for another command on the same files."""
+    settings = [role + name for role in ("", *(f"{x}_" for x in _ROLES)) for name in _SETTINGS]
+    given = vars(arguments) | changes
+    words: list[str] = []
+    for name in (*_ROLES, "inputs", "text_column", "embeddings", "labels", *settings, "cache"):
+        if (value := given.get(name)) is not None:
+            flag, values = (
+                f"--{name.replace('_', '-')}",
+                value if isinstance(value, list) else [value],
+            )
+            is_like_a_flag = len(values) == 1 and values[0].startswith("-")
+            words += [f"{flag}={values[0]}"] if is_like_a_flag else [flag, *values]
+    return words
 
 
 def positive(text: str) -> int:

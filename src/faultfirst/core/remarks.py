@@ -16,16 +16,19 @@ _PACKAGE = str(Path(__file__).parents[1])
 class Remarks:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    is_logged: bool = True
 
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:
             self.notes.append(sentence)
-            log.info(sentence)
+            if self.is_logged:
+                log.info(sentence)
 
     def warn(self, sentence: str) -> None:
         if sentence not in self.warnings:
             self.warnings.append(sentence)
-            log.warning(sentence)
+            if self.is_logged:
+                log.warning(sentence)
 
     @contextmanager
     def collecting(self) -> Iterator[None]:

@@ -62,6 +62,8 @@ def read_outputs(
     source: Any, what: str = "outputs", classes: Sequence[str] | None = None
 ) -> SavedOutputs:
     """`classes`, the names that the user gave, tell a table's scores from its other columns."""
+    if isinstance(source, SavedOutputs):
+        return source
     if hasattr(source, "probabilities"):  # What `predict` returned.
         names = source.ids.tolist() if source.ids.dtype == object else None
         ids = None if names is None else Ids(len(names), names)

@@ -35,14 +35,19 @@ from faultfirst.runtimes.feeding.preprocessing import read_settings
 
 def gather(sources: Sources, *, encoders: Mapping[str, str] | None = None) -> Pool:
     """`encoders` names the encoder for "images" and for "texts", where embeddings are wanted."""
-    remarks = Remarks()
+    return gather_with_models(sources, Remarks(), encoders)[0]
+
+
+def gather_with_models(
+    sources: Sources, remarks: Remarks, encoders: Mapping[str, str] | None = None
+) -> tuple[Pool, dict[str, Classifier]]:
     with remarks.collecting():
         gathering = _Gathering(sources, remarks)
         pool = gathering.pool(encoders)
     for sheet in filter(is_sheet, sources.label_files):
         check_labels_belong(sheet.parent, pool)
     check_answers(pool, gathering.classifiers, gathering.cache)
-    return pool
+    return pool, gathering.classifiers
 
 
 class _Gathering:

@@ -1,89 +1,74 @@
-"""Draw the audit sample from a pool, and estimate accuracy from the labels that it has."""
+"""Estimate accuracy and its change from the labels that an audit sample has."""
 
-from dataclasses import asdict, dataclass
-from numbers import Integral
-from typing import get_args
+from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
-
-from faultfirst.analyses.estimate.audit import Audit, Interval, Verdict, verdict
+from faultfirst.analyses.estimate.audit import Audit
+from faultfirst.analyses.estimate.class_gate import ByClass, verdict_beyond_noise
 from faultfirst.analyses.estimate.findings import ClassChange, Estimate
-from faultfirst.analyses.estimate.sampling import AuditSample, Focus, draw_sample
-from faultfirst.core.errors import FaultfirstError, suggestion
-from faultfirst.core.pool import Pool
-from faultfirst.core.remarks import counted
-from faultfirst.rankers import second_opinion
-from faultfirst.rankers.evidence import Evidence
+from faultfirst.analyses.estimate.sampling import AuditSample
+from faultfirst.analyses.sequential.verdicts import Verdict, verdict
+from faultfirst.core.arrays import Array
+from faultfirst.core.remarks import Remarks, counted
+from faultfirst.files.labels.known import KnownLabels
 
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "undecided", "pass")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Sampling:
-    budget: int | None = None
-    focus: Focus = "change"
-    seed: int = 0
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Estimator:
+    sample: AuditSample
+    answers: Array
+    before: Array | None  # The original's answers.
+    max_drop: float | None
+    by_class: ByClass
+    sampling: dict[str, Any]
+    models: dict[str, Any]
 
-    def __post_init__(self) -> None:
-        if self.budget is not None and not (isinstance(self.budget, Integral) and self.budget > 0):
-            raise FaultfirstError(f"The budget is {self.budget!r}. Give a whole number of labels.")
-        if not isinstance(self.seed, Integral) or self.seed < 0:
-            raise FaultfirstError(f"The seed is {self.seed!r}. Give a whole number, 0 or more.")
-        if self.focus not in (known := get_args(Focus)):
-            raise FaultfirstError(
-                f"There is no focus '{self.focus}'. {suggestion(self.focus, known)}"
+    def estimate(self, known: KnownLabels, remarks: Remarks, *, classes: bool = True) -> Estimate:
+        sample, before, max_drop = self.sample, self.before, self.max_drop
+        audit = Audit(sample, known.labels, self.answers, known.task)
+        change = None if before is None else audit.change(before)
+        by_class = None
+        if before is not None and classes:
+            by_class = [self._class(audit, before, known, n) for n in range(known.classes.count)]
+        self._remark_on_labels(known, remarks)
+        verdicts = {own.verdict for own in by_class or ()}
+        is_waiting = ~known.is_labelled & ~known.was_seen
+        return Estimate(
+            inputs=len(self.answers),
+            disagreements=None if before is None else len(sample.disagreements),
+            sample_size=len(sample.rows),
+            to_label=known.ids.take(sample.rows[is_waiting[sample.rows]]),
+            unsure=int(known.is_unsure[sample.rows].sum()),
+            accuracy=audit.accuracy(),
+            change=change,
+            classes=by_class,
+            max_drop=max_drop,
+            verdict=None if change is None or max_drop is None else verdict(change, max_drop),
+            class_verdict=next((word for word in _WORST_FIRST if word in verdicts), None),
+            by_class=self.by_class,
+            reading=known.task.reading,
+            sampling=self.sampling,
+            sheets=[],
+            models=self.models,
+            notes=remarks.notes,
+            warnings=remarks.warnings,
+        )
+
+    def _class(self, audit: Audit, before: Array, known: KnownLabels, index: int) -> ClassChange:
+        counts, word = audit.class_counts(before, index), None
+        if self.max_drop is not None and self.by_class == "exact":
+            word = verdict(counts.change, self.max_drop)
+        elif self.max_drop is not None:
+            word = verdict_beyond_noise(counts, self.max_drop, known.classes.count)
+        return ClassChange(name=known.classes.name(index), change=counts.change, verdict=word)
+
+    def _remark_on_labels(self, known: KnownLabels, remarks: Remarks) -> None:
+        labelled = known.is_labelled
+        outside = int(labelled.sum() - labelled[self.sample.rows].sum())
+        if outside and not labelled.all():
+            remarks.note(
+                f"The sample leaves out {counted(outside, 'labelled input')}. Their choice may "
+                "have been biased, so they count as known, and not as a sample."
             )
-
-
-def estimate_pool(pool: Pool, sampling: Sampling, max_drop: float | None) -> Estimate:
-    def judged(change: Interval | None) -> Verdict | None:
-        return None if change is None or max_drop is None else verdict(change, max_drop)
-
-    answers = pool.candidate.answers
-    before = (pool.original or pool.candidate).answers
-    disagrees = np.flatnonzero(pool.is_flip)
-    # With labels, the sample would change as it is being labelled.
-    risk = second_opinion.score(Evidence(pool.without_labels()))
-    sample = draw_sample(risk, disagrees, **asdict(sampling))
-    audit = Audit(sample, pool.labels, answers)
-    change, classes = None, None
-    if pool.original is not None:
-        change = audit.change(before)
-        changes = (audit.class_change(before, index) for index in range(pool.classes.count))
-        classes = [
-            ClassChange(name=pool.classes.name(index), change=own, verdict=judged(own))
-            for index, own in enumerate(changes)
-        ]
-    _remark_on_labels(pool, sample)
-    verdicts = {own.verdict for own in classes or ()}
-    return Estimate(
-        inputs=len(answers),
-        disagreements=None if pool.original is None else len(disagrees),
-        sample_size=len(sample.rows),
-        to_label=pool.ids.take(sample.rows[~pool.is_labelled[sample.rows]]),
-        accuracy=audit.accuracy(),
-        change=change,
-        classes=classes,
-        max_drop=max_drop,
-        verdict=judged(change),
-        class_verdict=next((word for word in _WORST_FIRST if word in verdicts), None),
-        sampling=asdict(sampling),
-        sheets=[],
-        models={outputs.name: outputs.record for outputs in pool.outputs},
-        notes=pool.remarks.notes,
-        warnings=pool.remarks.warnings,
-    )
-
-
-def _remark_on_labels(pool: Pool, sample: AuditSample) -> None:
-    known = pool.is_labelled
-    if not known.all() and (outside := int(known.sum() - known[sample.rows].sum())):
-        pool.remarks.note(
-            f"The sample leaves out {counted(outside, 'labelled input')}. Their choice may have "
-            "been biased, so they only rule out impossible values."
-        )
-    if pool.seen_in_training is not None:
-        pool.remarks.warn(
-            "The network was trained on some of these inputs, so it is more accurate on them than "
-            "on new ones. Leave them out."
-        )

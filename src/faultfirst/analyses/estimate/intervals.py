@@ -27,11 +27,6 @@ def count_bounds(tallies: Sequence[Tally]) -> tuple[int, int]:
     return _least_count(tallies), sum(tally.size for tally in tallies) - _least_count(misses)
 
 
-def net_bounds(size: int, drawn: int, gains: int, losses: int) -> tuple[int, int]:
-    """Gains minus losses in one stratum: Tango's interval for a paired difference."""
-    return _least_net(size, drawn, gains, losses), -_least_net(size, drawn, losses, gains)
-
-
 def _least_count(tallies: Sequence[Tally]) -> int:
     known = sum(tally.hits for tally in tallies if tally.drawn == tally.size)
     sampled = [tally for tally in tallies if tally.hits and tally.drawn < tally.size]
@@ -52,22 +47,6 @@ def _least_count(tallies: Sequence[Tally]) -> int:
 
     least = likeliest_count(math.exp(_last_true(is_plausible, -40, 40)))
     return known + max(math.floor(least), int(hits.sum()))
-
-
-def _least_net(size: int, drawn: int, gains: int, losses: int) -> int:
-    certain = gains - losses - (size - drawn)
-    if drawn in (0, size):
-        return certain
-    gain, loss = gains / drawn, losses / drawn
-    effective = drawn * (size - 1) / (size - drawn)
-
-    def is_plausible(net: float) -> bool:
-        linear = net * (2 - gain + loss) - gain - loss
-        root = math.sqrt(max(linear**2 + 8 * loss * net * (1 - net), 0))
-        variance = (root - linear) / 2 + net * (1 - net)
-        return effective * (gain - loss - net) ** 2 <= Z**2 * variance
-
-    return max(math.floor(size * _last_true(is_plausible, gain - loss, -1)), certain)
 
 
 def _last_true(holds: Callable[[float], bool], inside: float, outside: float) -> float:

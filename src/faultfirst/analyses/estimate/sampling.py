@@ -4,11 +4,13 @@ The draw reads no label, so it is the same on every run and no earlier choice of
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from numbers import Integral
+from typing import Literal, get_args
 
 import numpy as np
 
 from faultfirst.core.arrays import Floats, Ints
+from faultfirst.core.errors import FaultfirstError, suggestion
 
 Focus = Literal["change", "accuracy"]
 
@@ -22,10 +24,28 @@ _EVEN_SHARE = 0.3
 _SHARE_FOR_ACCURACY = 0.2
 
 
+@dataclass(frozen=True, kw_only=True)
+class Sampling:
+    budget: int | None = None
+    focus: Focus = "change"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.budget is not None and not (isinstance(self.budget, Integral) and self.budget > 0):
+            raise FaultfirstError(f"The budget is {self.budget!r}. Give a whole number of labels.")
+        if not isinstance(self.seed, Integral) or self.seed < 0:
+            raise FaultfirstError(f"The seed is {self.seed!r}. Give a whole number, 0 or more.")
+        if self.focus not in (known := get_args(Focus)):
+            raise FaultfirstError(
+                f"There is no focus '{self.focus}'. {suggestion(self.focus, known)}"
+            )
+
+
 @dataclass(frozen=True)
 class AuditSample:
     strata: Ints  # one for each input
     rows: Ints  # the inputs to label, in the order in which to label them
+    disagreements: Ints  # all of them, in the random order in which any budget draws them
 
 
 def draw_sample(
@@ -51,7 +71,8 @@ def draw_sample(
     chosen = np.argsort(turn, kind="stable")[:budget]
     # Shuffled again, so that a place in the list hints at nothing but a disagreement.
     rows = shuffled[np.isin(shuffled, chosen)]
-    return AuditSample(strata, rows[np.argsort(strata[rows] != DISAGREEMENTS, kind="stable")])
+    rows = rows[np.argsort(strata[rows] != DISAGREEMENTS, kind="stable")]
+    return AuditSample(strata, rows, shuffled[strata[shuffled] == DISAGREEMENTS])
 
 
 def _stratify(risk: Floats, disagrees: Ints) -> Ints:

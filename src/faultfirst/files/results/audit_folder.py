@@ -34,7 +34,8 @@ class AuditFolder:
         self.path = path
         others = {file.absolute() for file in being_read if not _OUR_SHEET.fullmatch(file.name)}
         sheets = (file for file in sorted(path.glob("*")) if is_sheet(file))
-        self.votes = {x: read_ballot(x).votes for x in sheets if x.absolute() not in others}
+        self.ballots = {x: read_ballot(x) for x in sheets if x.absolute() not in others}
+        self.votes = {sheet: ballot.votes for sheet, ballot in self.ballots.items()}
 
     @property
     def filled_sheets(self) -> list[Path]:
@@ -70,7 +71,7 @@ class AuditFolder:
             + " They are taken to be for these. If they are not, give another --out."
         )
 
-    def ask_for(self, ids: list[str], pool: Pool, staging: Path) -> list[Path]:
+    def ask_for(self, ids: list[str], pool: Pool | None, staging: Path) -> list[Path]:
         """Stage a new sheet with the ids that none lists. Returns the sheets that list any."""
         listed = {sheet: {vote.id for vote in votes} for sheet, votes in self.votes.items()}
         sheets = [sheet for sheet, names in listed.items() if not names.isdisjoint(ids)]
@@ -79,5 +80,6 @@ class AuditFolder:
             names = (f"audit-{number}.csv" if number > 1 else "audit.csv" for number in count(1))
             sheets.append(next(self.path / n for n in names if not (self.path / n).exists()))
             write_csv(staging / sheets[-1].name, {"id": new, "label": [None] * len(new)})
-        write_fingerprints(staging, pool, anywhere.union(new))
+        if pool is not None:
+            write_fingerprints(staging, pool, anywhere.union(new))
         return sheets

@@ -202,18 +202,20 @@ class Classifier:
 
 
 def files_digest(path: Path) -> str:
-    """Of a file, of all in a folder, or of an ONNX graph and the weights that lie beside it."""
-    files = [path]
-    if path.is_dir():
-        inside = (file for file in path.rglob("*") if file.is_file())
-        files = sorted(file for file in inside if ".git" not in file.relative_to(path).parts)
-    elif path.suffix.lower() == ".onnx":
-        files += _weight_files(path)
+    files = model_files(path)
     digests = []
     for file in files:
         with file.open("rb") as content:
             digests.append(hashlib.file_digest(content, "sha256").hexdigest())
     return digests[0] if len(files) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+
+
+def model_files(path: Path) -> list[Path]:
+    """A file, all in a folder, or an ONNX graph and the weights that lie beside it."""
+    if path.is_dir():
+        inside = (file for file in path.rglob("*") if file.is_file())
+        return sorted(file for file in inside if ".git" not in file.relative_to(path).parts)
+    return [path, *_weight_files(path)] if path.suffix.lower() == ".onnx" else [path]
 
 
 def _weight_files(graph: Path) -> list[Path]:

@@ -1,0 +1,1 @@
+"""Which of several compressed models can ship, decided with few labels."""

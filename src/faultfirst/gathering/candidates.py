@@ -1,0 +1,102 @@
+"""Gather several candidates, each beside the original, so that only one is in memory at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.pool import Pool
+from faultfirst.core.remarks import Remarks, quoted
+from faultfirst.files.matrices import FileRows
+from faultfirst.files.numpy_files import split_key
+from faultfirst.files.reading import is_path
+from faultfirst.files.saved_outputs import SavedOutputs, is_saved_output
+from faultfirst.gathering.gather import gather_with_models
+from faultfirst.gathering.sources import Sources
+from faultfirst.runtimes.feeding.classifier import Classifier, model_files
+from faultfirst.runtimes.feeding.latency import latency_of
+
+
+@dataclass(frozen=True)
+class Pair:
+    name: str
+    pool: Pool
+    costs: dict[str, dict[str, Any]]  # The size and latency of each model that was run, by role.
+
+
+class Candidates:
+    """One that cannot be loaded is set aside. One that does not fit the original is refused."""
+
+    def __init__(self, sources: Sources, given: Mapping[str, Any], remarks: Remarks) -> None:
+        self.sources, self.given, self.remarks = sources, given, remarks
+        self.not_compared: dict[str, str] = {}
+        for source in filter(is_path, [sources.original, *given.values()]):
+            if not split_key(source)[0].exists():
+                raise FaultfirstError(f"{source} does not exist. Check the path.")
+
+    def __iter__(self) -> Iterator[Pair]:
+        sources = self.sources
+        heard: dict[str, Remarks] = {}
+        for name, source in self.given.items():
+            own, pair = Remarks(is_logged=False), replace(sources, compressed=source)
+            if heard and is_saved_output(source):  # Labels only help to check a model's settings.
+                pair = replace(pair, labels=None)
+            try:
+                pool, models = gather_with_models(pair, own)
+            except FaultfirstError as error:
+                self._set_aside_or_refuse(name, error)
+                continue
+            heard[name] = own
+            given = {"compressed": source, "original": sources.original}
+            costs = {x: _costs(models[x], given[x], pool) for x in given if x in models}
+            sources = _with_others_saved(sources, pool)
+            yield Pair(name, pool, costs)
+        if not heard:
+            name, reason = next(iter(self.not_compared.items()))
+            raise FaultfirstError(f"No candidate could be read. For {quoted(name)}: {reason}")
+        for name, reason in self.not_compared.items():
+            self.remarks.warn(f"The candidate {quoted(name)} was not compared. {reason}")
+        for sentence in _by_candidate({name: own.notes for name, own in heard.items()}):
+            self.remarks.note(sentence)
+        for sentence in _by_candidate({name: own.warnings for name, own in heard.items()}):
+            self.remarks.warn(sentence)
+
+    def _set_aside_or_refuse(self, name: str, error: FaultfirstError) -> None:
+        source = self.given[name]
+        inputs = None if is_saved_output(source) else self.sources.inputs
+        alone = replace(self.sources, compressed=source, original=None, labels=None, inputs=inputs)
+        try:
+            gather_with_models(alone, Remarks(is_logged=False))
+        except FaultfirstError as own_error:
+            self.not_compared[name] = str(own_error)
+        else:
+            raise FaultfirstError(f"Cannot compare {quoted(name)}: {error}") from error
+
+
+def _costs(classifier: Classifier, source: Any, pool: Pool) -> dict[str, Any]:
+    files = model_files(Path(source)) if is_path(source) else []
+    return {
+        "size": sum(file.stat().st_size for file in files) or None,
+        "latency": latency_of(classifier, pool.input_rows),
+    }
+
+
+def _with_others_saved(sources: Sources, pool: Pool) -> Sources:
+    """The original runs once, whatever the cache."""
+    if pool.original is None or is_saved_output(sources.original):
+        return sources
+    is_whole = pool.inputs is not None and len(pool) == len(pool.inputs) and not pool.ids.names
+    rows = FileRows(pool.original.source, len(pool), None if is_whole else pool.ids)
+    return replace(sources, original=SavedOutputs(pool.original, rows))
+
+
+def _by_candidate(said: Mapping[str, list[str]]) -> Iterator[str]:
+    """A remark that does not hold for all says whom it concerns."""
+    about = defaultdict(list)
+    for name, sentences in said.items():
+        for sentence in sentences:
+            about[sentence].append(name)
+    for sentence, names in about.items():
+        yield sentence if len(names) == len(said) else f"With {', '.join(names)}: {sentence}"
