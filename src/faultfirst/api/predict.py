@@ -11,7 +11,7 @@ from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.outputs import Outputs
 from faultfirst.core.pool import Pool
 from faultfirst.core.task import ONE_CLASS
-from faultfirst.files.labels.ballots import LABEL_COLUMNS
+from faultfirst.files.labels.columns import LABEL_COLUMNS
 from faultfirst.files.reading import PathLike
 from faultfirst.files.results.destinations import check_destination, check_holds_no_additions
 from faultfirst.files.storage import atomic_files, atomic_path, write_array

@@ -2,6 +2,7 @@
 
 import platform
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -93,7 +94,7 @@ def rank_from(sources: Sources, request: Request, out: PathLike | None) -> Ranki
         )
     if out is not None:
         _check_out(Path(out), sources)
-    pool = gather(sources, encoders=request.encoders)
+    pool = gather(replace(sources, needs_unlabelled=True), encoders=request.encoders)
     pool.remarks.note(_what_is_used(pool))
     order = order_pool(pool, request, sources.thread_count)
     ranking = _as_ranking(pool, order, request)

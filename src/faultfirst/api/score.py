@@ -19,6 +19,7 @@ from faultfirst.files.labels.voting import pool_votes, read_ballots, rows_voted_
 from faultfirst.files.limits import MAX_CLASSES
 from faultfirst.files.reading import PathLike
 from faultfirst.files.results.ranking_folder import Ranking, StoredRanking, read_ranking
+from faultfirst.gathering.class_order import mixed_up_classes, with_subfolders
 
 PERCENTS = (1, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90)
 
@@ -60,11 +61,16 @@ def score(ranking: Ranking | PathLike, labels: Any, *, classes: Any = None) -> S
         raise FaultfirstError("A ranking is scored against labels. Give them.")
     if classes is not None and stored.classes and stored.classes.is_open:
         stored = _among(stored, stored.classes, read_class_names(classes))
-    known = _classes(stored, classes, ballots).including(written_labels(ballots))
+    known = _classes(stored, classes, ballots)
     ids = Ids(
         len(stored.ids) + len(rest := stored.left_out or []), [*(stored.ids.names or ()), *rest]
     )
     rows = [_rows(ballot, ids, stored, remarks) for ballot in ballots]
+    predicted = _predicted(stored, known)
+    if stored.classes and classes is None:
+        answers = np.concatenate([predicted, np.full(len(rest) + 1, UNKNOWN)])
+        known = with_subfolders(known, ballots, [answers[each] for each in rows], remarks)
+    known = known.including(written_labels(ballots))
     truth = pool_votes(ballots, rows, ids, known, remarks).classes[: len(stored.ids)]
     has_label = ONE_CLASS.is_known(truth)
     if not has_label.any():
@@ -77,7 +83,9 @@ def score(ranking: Ranking | PathLike, labels: Any, *, classes: Any = None) -> S
             f"Only {has_label.sum():,} of the {len(truth):,} ranked inputs have a label, so the "
             "score describes the order among those alone."
         )
-    is_fault = ONE_CLASS.is_fault(_predicted(stored, known), truth)[has_label]
+    elif mixed_up := mixed_up_classes(predicted, truth, known):
+        remarks.warn(f"The model's classes look mixed up. {mixed_up}")
+    is_fault = ONE_CLASS.is_fault(predicted, truth)[has_label]
     return Score(
         apfd=apfd(is_fault),
         pfd={percent: pfd(is_fault, percent) for percent in PERCENTS},

@@ -15,6 +15,8 @@ OTHER = "(other)"
 # A label such as `other: hedgehog` names a class that the model lacks, and is no slip of the pen.
 LACKING = "other: "
 
+WORDNET_ID = re.compile(r"n\d{8}\b")
+
 _NUMBER = re.compile(r"(\d{1,9})(?:[.,]0*)?")
 _AMBIGUOUS = -1
 
@@ -48,10 +50,9 @@ class Classes:
         return self.name(index) if self.find(self.name(index)) == index else str(index)
 
     def find(self, label: str) -> int | None:
-        """The class with this name, or else with this number from 0."""
-        for index_of, key in ((self._exact, label.strip()), (self._plain, _plain(label))):
-            if key in index_of:
-                return None if index_of[key] == _AMBIGUOUS else index_of[key]
+        """The class with this name, WordNet id or synonym, or else with this number from 0."""
+        if (index := self._look_up(label)) is not None:
+            return None if index == _AMBIGUOUS else index
         number = _plain(label)
         has_positions = not (self._named_by_numbers or self.is_open)
         if _NUMBER.fullmatch(number) and has_positions and int(number) < self.count:
@@ -69,7 +70,7 @@ class Classes:
     def advice(self, label: str) -> str:
         """What to tell someone whose label is none of these classes."""
         numbers = f"numbers from 0 to {self.count - 1}"
-        if _plain(label) in self._plain:
+        if self._look_up(label) == _AMBIGUOUS:
             return f"Two classes have that name, so use {numbers}."
         if not self.names:
             return f"Use {numbers}, or name the classes with --classes."
@@ -78,11 +79,31 @@ class Classes:
                 f"The saved answers look like {quoted(self.names[0])}. Write labels alike, or list "
                 "the classes in the model's order with --classes."
             )
+        if WORDNET_ID.fullmatch(label) and not WORDNET_ID.match(self.names[0]):
+            return "Give --classes a file with the WordNet ids, in lines such as 'n01440764 tench'."
         closest = suggestion(label, self.names)
         if closest.startswith("Did you mean"):
             return closest
         alternative = "" if self._named_by_numbers else f", or {numbers}"
         return f"Use one of {some_of(self.names, 12)}{alternative}."
+
+    def _look_up(self, label: str) -> int | None:
+        """Case decides first, since ImageNet has the dog "Cardigan, …" and the garment."""
+        exact, plain = label.strip(), _plain(label)
+        if exact in self._exact:
+            return self._exact[exact]
+        chief, plain_chief, plain_rest = self._synonyms
+        tiers = ((chief, exact), (self._plain, plain), (plain_chief, plain), (plain_rest, plain))
+        return next((index_of[key] for index_of, key in tiers if key in index_of), None)
+
+    @cached_property
+    def _synonyms(self) -> tuple[dict[str, int], ...]:
+        parts = [_synonyms_in(name) for name in self.names or ()]
+        return (
+            _positions_of_any(chief for chief, _ in parts),
+            _positions_of_any(map(_plain, chief) for chief, _ in parts),
+            _positions_of_any(map(_plain, rest) for _, rest in parts),
+        )
 
     @cached_property
     def _exact(self) -> dict[str, int]:
@@ -106,8 +127,24 @@ def _plain(name: str) -> str:
     return str(int(number[1])) if number else text
 
 
+def _synonyms_in(name: str) -> tuple[list[str], list[str]]:
+    """Of "n01440764 tench, Tinca tinca": what chiefly stands for the class, and the rest."""
+    found = WORDNET_ID.match(name)
+    words = name[found.end() :].lstrip(" \t:,") if found else name
+    first, *rest = words.split(", ")
+    if not (found or rest) or first.isdecimal():
+        return [], []
+    chief = [*([found[0]] if found else []), words, first]
+    return list(filter(None, chief)), [synonym for synonym in rest if not synonym.isdecimal()]
+
+
 def _positions(keys: Iterable[str]) -> dict[str, int]:
+    return _positions_of_any([key] for key in keys)
+
+
+def _positions_of_any(keys_by_class: Iterable[Iterable[str]]) -> dict[str, int]:
     positions: dict[str, int] = {}
-    for index, key in enumerate(keys):
-        positions[key] = _AMBIGUOUS if key in positions else index
+    for index, keys in enumerate(keys_by_class):
+        for key in set(keys):
+            positions[key] = _AMBIGUOUS if key in positions else index
     return positions

@@ -10,6 +10,8 @@ from faultfirst.core.errors import FaultfirstError
 
 _SLACK = 1e-3  # Half-precision arithmetic overshoots 0 and 1 by about this much.
 _SUM_TOLERANCE = 0.02
+_LARGE_LOGIT = 30
+_FEWEST_TO_JUDGE = 10
 
 
 def interpret(raw: ArrayLike, source: str) -> tuple[Floats, bool]:
@@ -62,7 +64,23 @@ def _two_columns(column: Floats, source: str) -> tuple[Floats, bool]:
             f"The outputs of {source} are one column of whole numbers, which looks like predicted "
             "classes. Ranking needs the score of every class, from before the argmax."
         )
+    _question_one_logit(column, source)
     return np.hstack([np.zeros_like(column), column]), True
+
+
+def _question_one_logit(column: Floats, source: str) -> None:
+    """A logit is small, and its sign is the answer. A price or an age is neither."""
+    is_large, is_one_sided = np.median(np.abs(column)) > _LARGE_LOGIT, np.ptp(np.sign(column)) < 2
+    doubt = (
+        f"{source} does not look like a classifier: it has one output, from {column.min():.4g} to "
+        f"{column.max():.4g}, where two classes would have a probability or a logit around 0. "
+        "Regression is not supported. If it is a classifier, check the preprocessing, and give "
+        "percentages as shares of 1."
+    )
+    if is_large and is_one_sided:
+        raise FaultfirstError(doubt)
+    if is_large or (is_one_sided and len(column) >= _FEWEST_TO_JUDGE):
+        warnings.warn(doubt, stacklevel=2)
 
 
 def _within(scores: Floats, low: float, high: float) -> bool:

@@ -15,6 +15,7 @@ from faultfirst.core.remarks import quoted
 from faultfirst.core.task import UNLABELLED
 from faultfirst.core.uncertainty import entropy
 from faultfirst.files.cache import Cache
+from faultfirst.gathering.class_order import mixed_up_classes
 from faultfirst.gathering.nearby_settings import AS_GIVEN, answers_by_setting
 from faultfirst.runtimes.feeding.checks import CALIBRATION
 from faultfirst.runtimes.feeding.classifier import Classifier
@@ -108,12 +109,18 @@ class _Checker:
         if advice := self._better_setting(_sample(labelled), are_hard):
             advice += _other_cause(self.classifier)
             self.pool.remarks.warn(f"The preprocessing of {self.name} looks wrong. {advice}")
+        elif not are_hard and (mixed_up := self._mixed_up(labelled)):
+            self.pool.remarks.warn(f"The classes of {self.name} look mixed up. {mixed_up}")
         elif not are_hard and len(labelled) >= 20 and accuracy < chance + 0.1 * (1 - chance):
             self.pool.remarks.warn(
                 f"The accuracy of {self.name} on the {len(labelled):,} labels is {accuracy:.1%}, "
                 "which is implausible. Check that the labels number the classes as the model "
                 f"does, from 0. {_CHECK}{_other_cause(self.classifier)}"
             )
+
+    def _mixed_up(self, labelled: Ints) -> str | None:
+        answers, labels = self.predicted[labelled], self.pool.labels[labelled]
+        return mixed_up_classes(answers, labels, self.pool.classes) if labels.ndim == 1 else None
 
     def _is_saturated(self) -> bool:
         classifier = self.classifier
@@ -124,6 +131,9 @@ class _Checker:
 
     def _are_hard_cases(self, labelled: Ints) -> bool:
         """Labels from the top of a ranking are mostly faults, even with the right settings."""
+        is_flip = self.pool.is_flip
+        if is_flip[labelled].mean() > is_flip.mean() + 0.3:
+            return True
         confidence = self.confidences
         error = confidence.std() / math.sqrt(len(labelled))
         return bool(confidence[labelled].mean() < confidence.mean() - 2 * error)

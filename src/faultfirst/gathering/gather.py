@@ -1,5 +1,6 @@
 """From what the user gave to a pool: read, join, run the models, and check the result."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,26 +12,38 @@ from faultfirst.core.alignment import aligned, classes_of, with_given_names
 from faultfirst.core.arrays import Floats, Ints
 from faultfirst.core.classes import Classes
 from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.ids import UNKNOWN
 from faultfirst.core.inputs import Inputs
 from faultfirst.core.outputs import Outputs
 from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import Remarks, counted, some_of
+from faultfirst.core.task import ONE_CLASS
 from faultfirst.encoders.embedding import EMBEDDING, embedding_computation
 from faultfirst.files.cache import Cache
 from faultfirst.files.inputs.opening import open_inputs
-from faultfirst.files.labels.voting import pool_votes, read_ballots, rows_voted_on, written_labels
+from faultfirst.files.labels.voting import (
+    Labels,
+    check_some_unlabelled,
+    pool_votes,
+    read_ballots,
+    rows_voted_on,
+    written_labels,
+)
 from faultfirst.files.matrices import read_matrix
 from faultfirst.files.reading import is_path
 from faultfirst.files.results.audit_folder import is_sheet
 from faultfirst.files.results.fingerprints import check_labels_belong
 from faultfirst.files.saved_outputs import is_saved_output, read_outputs
 from faultfirst.files.streaming import Streamed, stream
+from faultfirst.gathering.class_order import with_subfolders
 from faultfirst.gathering.diagnosis import check_answers
 from faultfirst.gathering.joining import join
 from faultfirst.gathering.sources import GivenModel, Sources
 from faultfirst.runtimes.feeding.checks import check_feed
 from faultfirst.runtimes.feeding.classifier import Classifier
 from faultfirst.runtimes.feeding.preprocessing import read_settings
+
+_WORTH_A_REHEARSAL = 200  # inputs
 
 
 def gather(sources: Sources, *, encoders: Mapping[str, str] | None = None) -> Pool:
@@ -77,15 +90,15 @@ class _Gathering:
             remarks,
         )
         self.voted_rows = [rows_voted_on(ballot, self.joined.ids) for ballot in self.ballots]
+        if sources.needs_unlabelled:
+            check_some_unlabelled(self.ballots, self.voted_rows, self.joined.rows)
 
     def pool(self, encoders: Mapping[str, str] | None) -> Pool:
         encoder = encoders.get(self._kind) if encoders else None
+        self._rehearse()
         streamed = self._stream(None if self.embeddings else encoder)
         ids, rows = self.joined.ids, streamed.rows
-        outputs = aligned([self._outputs(model, streamed) for model in self.models], self.remarks)
-        classes = self._classes(outputs[0]).including(written_labels(self.ballots))
-        outputs = tuple(each.with_more_classes(classes) for each in outputs)
-        labels = pool_votes(self.ballots, self.voted_rows, ids, classes, self.remarks)
+        outputs, classes, labels = self._with_labels(streamed, self.remarks)
         seen = labels.seen_in_training
         absent = np.setdiff1d(np.arange(len(ids)), rows, assume_unique=True).tolist()
         return Pool(
@@ -102,6 +115,31 @@ class _Gathering:
             remarks=self.remarks,
             record=self._record(outputs, encoder if EMBEDDING in streamed.results else None),
         )
+
+    def _with_labels(
+        self, streamed: Streamed, remarks: Remarks
+    ) -> tuple[tuple[Outputs, ...], Classes, Labels]:
+        outputs = aligned([self._outputs(model, streamed) for model in self.models], remarks)
+        classes = self._classes(outputs[0], streamed.rows, remarks)
+        classes = classes.including(written_labels(self.ballots))
+        outputs = tuple(each.with_more_classes(classes) for each in outputs)
+        labels = pool_votes(self.ballots, self.voted_rows, self.joined.ids, classes, remarks)
+        return outputs, classes, labels
+
+    def _rehearse(self) -> None:
+        """Go through one input, so that wrong names or labels do not end a long run."""
+        has_function = any(each.digest is None for each in self.classifiers.values())
+        has_names = any(settings.get("classes") for settings in self.settings.values())
+        is_long = self.inputs is not None and len(self.joined.rows) >= _WORTH_A_REHEARSAL
+        if has_function or not is_long or not (has_names or self.ballots or len(self.models) > 1):
+            return
+        first = Streamed(self.joined.rows[:1])
+        with warnings.catch_warnings(action="ignore"):
+            for name, classifier in self.classifiers.items():
+                if (width := classifier.output_width(first.rows[0])) is None:
+                    return
+                first.results[_title(name)] = np.full((1, width), 1 / width, np.float32)
+            self._with_labels(first, Remarks(is_logged=False))
 
     @property
     def _kind(self) -> str:
@@ -164,19 +202,16 @@ class _Gathering:
                 f"{some_of(self.joined.ids.take(broken))}. Check them, and the preprocessing."
             )
 
-    def _classes(self, outputs: Outputs) -> Classes:
-        stored = None if self.inputs is None else self.inputs.class_names
-        folders = [ballot for ballot in self.ballots if ballot.row_word == "image"]
-        subfolders = sorted({vote.label for ballot in folders for vote in ballot.votes})
-        classes = classes_of(outputs, stored)
-        if classes.names is None and not all(name.isdecimal() for name in subfolders):
-            classes = classes_of(outputs, subfolders)
-            if classes.names:
-                self.remarks.note(
-                    "The classes are taken to be the subfolders in sorted order, as Keras and "
-                    "PyTorch number them. If the model's order is another, give --classes."
-                )
-        return classes
+    def _classes(self, outputs: Outputs, rows: Ints, remarks: Remarks) -> Classes:
+        classes = classes_of(outputs, None if self.inputs is None else self.inputs.class_names)
+        is_chosen = outputs.class_names is not None and classes.names is None  # As 0,1,2,…
+        if is_chosen or not any(ballot.subfolders for ballot in self.ballots):
+            return classes
+        answers = np.full(len(self.joined.ids), UNKNOWN)
+        answers[rows] = ONE_CLASS.answers(outputs.probabilities)
+        return with_subfolders(
+            classes, self.ballots, [answers[x] for x in self.voted_rows], remarks
+        )
 
     def _embeddings(self, streamed: Streamed, *, are_wanted: bool) -> Floats | None:
         if self.embeddings:

@@ -33,6 +33,7 @@ class Sources:
     text_column: str | None = None
     cache: PathLike | bool = True
     threads: int | None = None
+    needs_unlabelled: bool = False  # Then a set that is wholly labelled is refused at once.
 
     @property
     def models(self) -> list[GivenModel]:

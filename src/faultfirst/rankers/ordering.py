@@ -9,6 +9,7 @@ from faultfirst.core.errors import FaultfirstError, suggestion
 from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import counted
 from faultfirst.encoders.embedding import OUR_ENCODERS, PAPERS_ENCODERS
+from faultfirst.files.labels.voting import all_labelled
 from faultfirst.rankers.evidence import Evidence, order_by
 from faultfirst.rankers.registry import find_ranker
 
@@ -65,10 +66,7 @@ class Order:
 def order_pool(pool: Pool, request: Request, threads: int) -> Order:
     evidence = Evidence(pool, seed=request.seed, threads=threads)
     if not len(evidence.ranked):
-        raise FaultfirstError(
-            f"All {len(pool.ids):,} inputs have a label, so none is left to rank. Give rank the "
-            "labels of only some inputs, or none; give all of them to score."
-        )
+        raise all_labelled(len(pool))
     groups = _duplicate_groups(pool, request)
     if request.ranker == DEFAULT_RANKER:
         order = _assessed(evidence, request.target, groups)

@@ -153,6 +153,10 @@ def list_images(folder: Path) -> list[str]:
     return [name for name in names if name.lower().endswith(images.IMAGE_SUFFIXES)]
 
 
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in _SYSTEM_FOLDERS
+
+
 def _walk(folder: str, prefix: str, ancestors: frozenset[str]) -> Iterator[str]:
     real = os.path.realpath(folder)
     if real in ancestors:  # A link that leads back up.
@@ -162,7 +166,7 @@ def _walk(folder: str, prefix: str, ancestors: frozenset[str]) -> Iterator[str]:
     except OSError as error:
         raise FaultfirstError(f"{folder} cannot be listed: {error.strerror}.") from error
     for entry in entries:
-        if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
+        if is_hidden(entry.name):
             continue
         if entry.is_dir():
             yield from _walk(entry.path, f"{prefix}{entry.name}/", ancestors | {real})

@@ -1,29 +1,41 @@
 """Read one source of labels, as written: a table, an array, a folder or Label Studio's export."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+import numpy as np
+
+from faultfirst.core.arrays import Array, Ints
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.remarks import quoted
+from faultfirst.files.class_names import class_folders
+from faultfirst.files.labels.columns import (
+    LABEL_COLUMNS,
+    label_column,
+    several_labels,
+    with_marks_as_labels,
+)
 from faultfirst.files.matrices import as_array, ids_in
 from faultfirst.files.numpy_files import NumpyFile, as_strings, is_numpy_file
 from faultfirst.files.reading import JSON_SUFFIXES, is_path, read_json, suffix_of
 from faultfirst.files.tables.reading import (
+    ID_COLUMNS,
     FileTable,
+    find_table,
+    grids_of,
     has_any,
-    open_table,
     table_of_frame,
     table_of_records,
+    table_with_names,
 )
 from faultfirst.files.tables.writing import unguarded
 
-LABEL_COLUMNS = ("label", "labels", "true_label", "class", "choice", "category", "target")
-
 _YES, _NO = ("1", "1.0", "true", "yes", "y", "x"), ("", "0", "0.0", "false", "no", "n")
-_UNSORTED_FOLDERS = ("unlabelled", "unlabeled", "unsorted")
+_MISSING = ("None", "nan", "<NA>", "-1", "-1.0")
 _LOCAL_FILE = "?d="
 
 
@@ -41,6 +53,7 @@ class Ballot:
     is_positional: bool = False  # It has no ids, but one row for each input, in order.
     has_many_voters: bool = False  # Two labels for one input are then two votes, not a slip.
     row_word: str = "row"
+    subfolders: tuple[str, ...] = ()  # Those that stand for classes, where it is a folder.
 
     def at(self, vote: Vote) -> str:
         return f"{self.source}, {self.row_word} {vote.row}"
@@ -59,12 +72,32 @@ def read_ballot(source: Any) -> Ballot:
         return _from_array(values, str(file.path), None if ids is None else ids.names)
     if suffix_of(path) in JSON_SUFFIXES:
         return _from_json(read_json(path), str(path))
-    wanted = "the columns id and label"
-    return _from_table(open_table(path, lambda keys: has_any(keys, LABEL_COLUMNS), wanted))
+    return _from_table(_open_labels(path))
+
+
+def _open_labels(path: Path) -> FileTable:
+    if table := table_with_names(path):
+        return table
+    grids = grids_of(path)
+    if table := find_table(grids, lambda keys: has_any(keys, LABEL_COLUMNS)):
+        return table
+    table = find_table(grids, _could_be_one_hot)
+    if table := table and with_marks_as_labels(table):
+        return table
+    raise FaultfirstError(
+        f"{path} has no header row with the columns id and label. Add or rename it."
+    )
+
+
+def _could_be_one_hot(keys: list[str]) -> bool:
+    are_names = all(key and not key.isdecimal() for key in keys[1:])
+    return len(keys) > 1 and (are_names or has_any(keys, ID_COLUMNS))
 
 
 def _from_table(table: FileTable) -> Ballot:
-    label, seen = table.find(*LABEL_COLUMNS), table.find("seen_in_training")
+    if table.find(*LABEL_COLUMNS) is None:
+        table = with_marks_as_labels(table) or table
+    label, seen = label_column(table), table.find("seen_in_training")
     if label is None:
         raise FaultfirstError(f"{table.source} has no column 'label'. Give id and label.")
     is_export = table.find("annotation_id") is not None
@@ -137,20 +170,23 @@ def _tasks_without_ids(source: str) -> FaultfirstError:
 def _from_subfolders(folder: Path) -> Ballot:
     from faultfirst.files.inputs.folders import list_images
 
-    votes = []
+    votes, subfolders = [], class_folders(folder)
+    known = set(subfolders)
     for number, name in enumerate(list_images(folder), start=1):
         subfolder, slash, _ = name.partition("/")
-        if slash and subfolder.lower() not in _UNSORTED_FOLDERS:
+        if slash and subfolder in known:
             votes.append(Vote(number, name, subfolder))
     if not votes:
         raise FaultfirstError(f"{folder} has no subfolders of images. Give one for each class.")
-    return Ballot(str(folder), votes, row_word="image")
+    return Ballot(str(folder), votes, row_word="image", subfolders=tuple(subfolders))
 
 
 def _from_python(labels: Any) -> Ballot:
     source = "the labels"
     if hasattr(labels, "columns"):
         return _from_table(table_of_frame(labels, source))
+    if isinstance(labels, list | tuple) and any(isinstance(label, str) for label in labels):
+        labels = np.array(labels, dtype=object)  # Or NumPy would make a name of NaN.
     if hasattr(labels, "items"):  # A mapping, or a series with the ids as its index.
         return _from_pairs(labels.items(), source)
     return _from_array(as_array(labels, source), source, None)
@@ -164,6 +200,13 @@ def _from_pairs(pairs: Any, source: str) -> Ballot:
 def _from_array(values: Any, source: str, names: list[str] | None) -> Ballot:
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
+    elif values.ndim == 2 and values.dtype.kind in "biuf" and np.isin(values, (-1, 0, 1)).all():
+        values = _from_one_hot(values == 1, source)
+    elif values.dtype.kind in "if" and np.array_equal(np.unique(values), (-1, 1)):
+        warnings.warn(
+            f"{source} holds only -1 and 1, and -1 is read as no label. If it is a class, write 0.",
+            stacklevel=2,
+        )
     if values.ndim != 1:
         raise FaultfirstError(
             f"{source} has shape {values.shape}. Give one label an input, and -1 for none."
@@ -176,10 +219,17 @@ def _from_array(values: Any, source: str, names: list[str] | None) -> Ballot:
     return Ballot(source, votes, is_positional=names is None)
 
 
+def _from_one_hot(is_marked: Array, source: str) -> Ints:
+    if len(rows := np.flatnonzero(is_marked.sum(axis=1) > 1)):
+        listed = ", ".join(map(str, np.flatnonzero(is_marked[rows[0]])))
+        raise several_labels(f"{source}, row {rows[0]} (counting from 0)", listed)
+    return np.where(is_marked.any(axis=1), is_marked.argmax(axis=1), -1)
+
+
 def _label_text(label: Any) -> str:
-    if label is None or (not isinstance(label, str) and label == -1):
+    if not isinstance(label, str) and str(label) in _MISSING:
         return ""
-    return str(int(label) if isinstance(label, bool) else label).strip()
+    return str(int(label) if isinstance(label, bool | np.bool_) else label).strip()
 
 
 def _is_yes(cell: str, where: str) -> bool:

@@ -97,6 +97,24 @@ def pool_votes(
     return Labels(labels, seen if seen.any() else None, unsure if unsure.any() else None)
 
 
+def check_some_unlabelled(ballots: Sequence[Ballot], rows: Sequence[Ints], among: Ints) -> None:
+    """Without knowing the classes: an input surely has a label if all its votes say the same."""
+    said: defaultdict[int, set[str]] = defaultdict(set)
+    for ballot, ballot_rows in zip(ballots, rows, strict=True):
+        for row, vote in zip(ballot_rows.tolist(), ballot.votes, strict=True):
+            if vote.label.casefold() not in _NO_LABEL and "-1" not in vote.label:
+                said[row].add(vote.label)
+    if all(len(said[row]) == 1 for row in among.tolist()):
+        raise all_labelled(len(among))
+
+
+def all_labelled(count: int) -> FaultfirstError:
+    return FaultfirstError(
+        f"All {count:,} inputs have a label, so none is left to rank. Give rank the labels of only "
+        "some inputs, or none; give all of them to score."
+    )
+
+
 def written_labels(ballots: Sequence[Ballot]) -> set[str]:
     return {vote.label for ballot in ballots for vote in ballot.votes}
 

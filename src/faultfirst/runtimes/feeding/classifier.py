@@ -74,6 +74,15 @@ class Classifier:
             name=name, compute=compute, recipe=self._recipe(), side=side, needs_whole_photos=True
         )
 
+    def output_width(self, row: int) -> int | None:
+        """By running on one input; None if that cannot be read."""
+        items = self.inputs.load(np.array([row]), None).items
+        if not len(items):
+            return None
+        # Some graphs squeeze a batch of one. A copy leaves open whether the model mixes rows.
+        twice = items[[0, 0]] if isinstance(items, np.ndarray) else [items[0]] * 2
+        return self._runner()(twice).shape[1]
+
     def outputs(self, raw: Floats) -> Outputs:
         model = self.model
         settings = replace(self.settings, classes=None).as_record()
