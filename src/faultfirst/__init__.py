@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from faultfirst.analyses.compare.findings import Comparison
     from faultfirst.analyses.estimate.findings import ClassChange, Estimate
+    from faultfirst.analyses.explain.findings import Explanation
     from faultfirst.analyses.sequential.verdicts import Interval
     from faultfirst.api.compare import compare
     from faultfirst.api.estimate import estimate
+    from faultfirst.api.explain import explain
     from faultfirst.api.find_holes import Coverage, find_holes
     from faultfirst.api.predict import Predictions, predict
     from faultfirst.api.rank import rank
@@ -26,6 +28,7 @@ __all__ = [
     "Comparison",
     "Coverage",
     "Estimate",
+    "Explanation",
     "FaultfirstError",
     "Interval",
     "Predictions",
@@ -34,6 +37,7 @@ __all__ = [
     "apfd",
     "compare",
     "estimate",
+    "explain",
     "find_holes",
     "pfd",
     "predict",
@@ -50,6 +54,8 @@ _MODULE_OF = {
     "Interval": "analyses.sequential.verdicts",
     "Estimate": "analyses.estimate.findings",
     "estimate": "api.estimate",
+    "Explanation": "analyses.explain.findings",
+    "explain": "api.explain",
     "FaultfirstError": "core.errors",
     "apfd": "core.metrics",
     "find_holes": "api.find_holes",

@@ -21,9 +21,18 @@ SUBCOMMANDS = {
     "export": "write a ranking's top inputs for a labelling team",
     "estimate": "estimate the compressed model's accuracy from a small audit",
     "compare": "choose which compressed model to ship, with few labels",
+    "explain": "say what compression broke, in which layer, and what to try",
     "coverage": "find the holes in a test set, and fill them",
 }
-_ONE_FILE = ("compressed", "original", "inputs", "embeddings", "pool", "pool_probabilities")
+_ONE_FILE = (
+    "compressed",
+    "original",
+    "inputs",
+    "embeddings",
+    "metadata",
+    "pool",
+    "pool_probabilities",
+)
 USER_ERROR = 2
 INTERRUPTED = 130
 UNHEARD = 141  # With --check, 0 would be a pass.

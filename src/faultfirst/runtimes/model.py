@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from faultfirst.core.arrays import Array, Floats
 from faultfirst.core.errors import FaultfirstError
+
+if TYPE_CHECKING:
+    from faultfirst.runtimes.signature import Opening
 
 InputKind = Literal["image", "tokens", "text", "features"]
 Shape = tuple[int | None, ...]
@@ -48,6 +51,8 @@ class Model:
     tokenizer: Path | None = None
     # The preprocessing that the model's own files declare.
     preprocessing: Mapping[str, object] | None = None
+    # For a look inside an ONNX or TFLite file: its path, its inputs, and where its scores are.
+    opening: "Opening | None" = None
 
     def run(self, batch: Batch) -> Floats:
         """Raw real-valued outputs, (rows, columns), the same for a row in any company or order."""

@@ -12,7 +12,7 @@ from faultfirst.core.errors import FaultfirstError, needs_extra
 from faultfirst.runtimes.embedded_names import names_in_literal
 from faultfirst.runtimes.model import Batch, Model, reading
 from faultfirst.runtimes.scores import choose_output
-from faultfirst.runtimes.signature import Signature, Tensor
+from faultfirst.runtimes.signature import Opening, Signature, Tensor
 
 with needs_extra("onnx", "Running an ONNX model"):
     import onnx
@@ -50,6 +50,7 @@ def load(path: str | Path, *, threads: int = 1, output: str | None = None) -> Mo
         runtime=f"{ENGINE} (CPU)",
         forward=forward,
         class_names=tuple(map(str, dictionary)) or _declared_names(stored),
+        opening=Opening("onnx", path, signature, chosen.name),
         is_calibrated=bool(ops & {"QuantizeLinear"}),
         # These ops take one scale from a whole batch.
         mixes_rows=True if any(op.startswith("DynamicQuantize") for op in ops) else None,

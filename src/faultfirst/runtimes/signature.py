@@ -4,7 +4,8 @@ import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 
@@ -158,6 +159,14 @@ class Signature:
         if len(self.row_shape) == 2:
             return values[..., 0]
         return values.transpose(0, 3, 1, 2) if self.channels_first else values
+
+
+@dataclass(frozen=True)
+class Opening:
+    format: Literal["onnx", "tflite"]
+    path: Path
+    signature: Signature
+    scores: str | int  # A tensor's name in ONNX, and its index in TFLite.
 
 
 def _role(name: str) -> str:

@@ -13,7 +13,7 @@ from faultfirst.core.errors import FaultfirstError, needs_extra
 from faultfirst.runtimes.embedded_names import names_in_appended_zip
 from faultfirst.runtimes.model import Batch, Model, reading
 from faultfirst.runtimes.scores import choose_output
-from faultfirst.runtimes.signature import Signature, Tensor
+from faultfirst.runtimes.signature import Opening, Signature, Tensor
 
 with needs_extra("tflite", "Running a TFLite model"):
     from ai_edge_litert import schema_py_generated as schema
@@ -32,6 +32,7 @@ def load(path: str | Path, *, threads: int = 1, output: str | None = None) -> Mo
         forward=session.forward,
         class_names=class_names,
         is_calibrated=session.is_calibrated(),
+        opening=Opening("tflite", path, session.signature, session.output_index),
     )
     if model.batch_size == 1:
         return replace(model, forward=session.forward_each, batch_size=None, mixes_rows=False)

@@ -21,6 +21,8 @@ _VALUES_A_SCAN = 2**23
 
 
 class ArrayInputs(Inputs):
+    column_names: tuple[str, ...] | None = None  # Where they came as a table.
+
     def __init__(self, values: Array | ArrayOnDisk, source: str, ids: Ids | None = None) -> None:
         _check(values, source)
         self.source, self._values = source, values

@@ -53,10 +53,10 @@ class ImageFolder(Inputs):
         return 0, 255
 
     def values_in(self, rows: Ints, side: int | None) -> Ints:
-        return np.full(len(rows), 2 * 3 * side**2) if side else 3 * self._sizes(rows).prod(axis=1)
+        return np.full(len(rows), 2 * 3 * side**2) if side else 3 * self.sizes(rows).prod(axis=1)
 
     def would_shrink(self, rows: Ints, side: int) -> Bools:
-        return self._sizes(rows).min(axis=1) >= 2 * side
+        return self.sizes(rows).min(axis=1) >= 2 * side
 
     def load(self, rows: Ints, side: int | None) -> Loaded:
         decoded = dict(zip(rows.tolist(), self._decode_all(rows, side), strict=True))
@@ -88,7 +88,7 @@ class ImageFolder(Inputs):
         self._digest_by_stamp.put(list(learnt), list(learnt.values()))
         return [self._known_digests[row] for row in rows.tolist()]
 
-    def _sizes(self, rows: Ints) -> Ints:
+    def sizes(self, rows: Ints) -> Ints:
         for row in rows[self._known_sizes[rows, 0] < 0].tolist():
             self._known_sizes[row] = images.size_of(self._path(row))
         return self._known_sizes[rows]

@@ -61,7 +61,9 @@ def _from_table(path: Path, text_columns: Sequence[str], *, is_named: bool) -> I
             f"{error} If it is a table of texts, call their column 'text', or name it with "
             "--text-column."
         ) from error
-    return ArrayInputs(matrix.values, matrix.source, matrix.ids)
+    inputs = ArrayInputs(matrix.values, matrix.source, matrix.ids)
+    inputs.column_names = matrix.columns
+    return inputs
 
 
 def _from_numpy_file(source: PathLike) -> Inputs:
@@ -89,4 +91,6 @@ def _from_python(source: Any, text_columns: Sequence[str]) -> Inputs:
             if not isinstance(value, str | bytes):
                 raise FaultfirstError(f"{name}, row {row}: this is not a string. Give only texts.")
         return Texts(as_strings(values), name)
-    return ArrayInputs(values, name)
+    inputs = ArrayInputs(values, name)
+    inputs.column_names = tuple(map(str, getattr(source, "columns", ()))) or None
+    return inputs

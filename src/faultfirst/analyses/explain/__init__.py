@@ -1,0 +1,1 @@
+"""What compression broke, where, and what to do about it, without a label."""

@@ -1,0 +1,1 @@
+"""Find the groups of inputs in which flips concentrate."""

@@ -1,0 +1,51 @@
+"""The sentences on what got worse, and on the likely cause."""
+
+from collections.abc import Sequence
+
+from faultfirst.analyses.explain.advice import culprits, short
+from faultfirst.analyses.explain.findings import LayerBlame, Slice
+from faultfirst.core.remarks import counted, quoted
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.0995 or share == 0 else f"{100 * share:.2g}%"
+
+
+def what_got_worse(
+    inputs: int, flips: int, slices: Sequence[Slice], drawing: tuple[str, int] | None
+) -> str:
+    """`drawing` is a class that draws flips, and how many."""
+    if not flips:
+        return f"Here nothing stands out: the models agree on all {counted(inputs, 'input')}."
+    total = f"{flips:,} of {inputs:,} answers flipped ({percent(flips / inputs)})"
+    if not slices:
+        return f"{total}, and nothing stands out among the inputs."
+    first = slices[0]
+    rates = f"{percent(first.flip_rate)} against {percent(first.rest_flip_rate)} elsewhere"
+    drift = f", and {drawing[1]:,} of the flips went to class {drawing[0]}" if drawing else ""
+    return f"{total}, above all in this slice: {first.description}, with {rates}{drift}."
+
+
+def likely_cause(layers: Sequence[LayerBlame]) -> str:
+    if not (blamed := culprits(layers)) or blamed[0].cause == "none":
+        return "No layer's own error accounts for it, so check that both models are fed alike."
+    first = blamed[0]
+    name = f"layer {first.position}, {quoted(short(first.name))}"
+    share = f"{percent(first.blame or 0)} of the blame"
+    if (first.blame or 0) < 0.25:
+        return f"The error is spread over many layers, led by {name} ({share}): {fault(first)}."
+    return f"The likely cause is {name} ({share}): {fault(first)}."
+
+
+def fault(layer: LayerBlame) -> str:
+    if layer.cause == "weights" or not (layer.calibrated_range and layer.seen_range):
+        return f"its compressed weights or arithmetic are off by {percent(layer.own_error)}"
+    held, seen = ("{:.3g} to {:.3g}".format(*x) for x in (layer.calibrated_range, layer.seen_range))
+    if layer.cause == "clipping":
+        return (
+            f"it was calibrated for {held} but meets {seen}, so {percent(layer.clipped)} of its "
+            "values are clipped"
+        )
+    if layer.cause == "wide range":
+        return f"it was calibrated for {held} but meets only {seen}, so its steps are too coarse"
+    return f"rounding to the steps of its range, {held}, puts it off by {percent(layer.own_error)}"
