@@ -1,0 +1,1 @@
+"""The `deployed` scale: published models under real compression recipes, on their own test data."""

@@ -1,0 +1,70 @@
+"""Makes one model of a family by its recipe, and runs it as the tool would."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from faultfirst.core.arrays import Array
+from faultfirst.core.outputs import Outputs
+from faultfirst.encoders.hub import hub_file
+from faultfirst.files.cache import Cache
+from faultfirst.files.inputs.opening import open_inputs
+from faultfirst.files.streaming import stream
+from faultfirst.runtimes.feeding.classifier import Classifier
+from faultfirst.runtimes.feeding.preprocessing import read_settings
+from faultfirst.study.deployed import recipes
+
+_CALIBRATION_ROWS = 64
+
+
+def make_model(
+    recipe: Mapping[str, Any], source: Path | str, inputs: Array, pixels: str | None, out: Path
+) -> None:
+    """`source` is a published file or a hub model. `out` is a folder, which gets `model.*`."""
+    out.mkdir(parents=True, exist_ok=True)
+    tool, pruned = recipe.get("tool"), recipe.get("pruned", 0)
+    if tool == "tflite":
+        return recipes.convert_to_tflite(Path(source), out / "model.tflite", pruned=pruned)
+    with tempfile.TemporaryDirectory() as scratch:
+        if isinstance(source, str):
+            if inputs.dtype.kind == "U":
+                shutil.copyfile(hub_file(source, "vocab.txt"), out / "vocab.txt")
+                shutil.copyfile(hub_file(source, "config.json"), out / "config.json")
+            recipes.export_to_onnx(source, floats := Path(scratch) / "model.onnx", pruned=pruned)
+        else:
+            floats = source
+        if tool is None:
+            shutil.copyfile(floats, out / f"model{floats.suffix}")
+        else:
+            calibration = _feeds(floats, inputs[:_CALIBRATION_ROWS], pixels)
+            recipes.quantize_onnx(floats, out / "model.onnx", tool, calibration)
+    return None
+
+
+def model_in(folder: Path) -> Path:
+    return next(folder.glob("model.*"))
+
+
+def classifier_for(model: Path, inputs: Array, pixels: str | None, threads: int) -> Classifier:
+    opened = open_inputs(inputs, text_column=None, cache=Cache(False), threads=threads)
+    return Classifier.load(model, read_settings({"pixels": pixels}, "compressed"), opened, threads)
+
+
+def outputs_of(classifier: Classifier, class_count: int, cache: Cache) -> Outputs:
+    """A background class before the others is dropped."""
+    inputs, step = classifier.inputs, classifier.computation("the model")
+    raw = stream(inputs, np.arange(len(inputs)), [step], cache, "Predicting").results[step.name]
+    outputs = classifier.outputs(raw)
+    return outputs.with_columns(np.arange(outputs.class_count)[-class_count:], None)
+
+
+def _feeds(model: Path, images: Array, pixels: str | None) -> Iterator[recipes.Feed]:
+    import onnxruntime
+
+    name = onnxruntime.InferenceSession(model).get_inputs()[0].name
+    for image in classifier_for(model, images, pixels, 1).prepare(images):
+        yield {name: np.asarray(image, np.float32).transpose(2, 0, 1)[None]}
