@@ -66,7 +66,7 @@ def test_the_command_line_and_python_agree_and_the_run_is_recorded(cli):
     score = json.loads(cli("score out --labels all.csv --json").out)
     assert (score["inputs"], score["apfd"]) == (400, faultfirst.score(ranking, LABELS).apfd)
     record = json.loads(Path("out/run.json").read_text())
-    assert (record["ranker"], record["labels"]) == ("second_opinion", ["some.csv"])
+    assert (record["ranker"], record["labels"]) == ("panel", ["some.csv"])
     assert record["versions"]["numpy"] == np.__version__
     assert "Using both models, 200 labels and embeddings from e.npy." in record["notes"]
 

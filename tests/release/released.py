@@ -30,6 +30,8 @@ WRITTEN_IN = "/tmp/release"
 MODELS = "--compressed small.onnx --original float.onnx --inputs photos --classes classes.txt"
 MODEL = "small.onnx --inputs photos --pixels 0-1 --classes classes.txt"
 RANK = f"rank {MODELS} --pixels 0-1 --embeddings points.npy --labels first.csv"
+# `auto` means the best ranker that a release has. This is what it meant then.
+AUTO_THEN = "--method second_opinion --group-duplicates"
 EACH_MODEL = (
     "--{0}-preprocessing {0}.yaml --{0}-pixels 0-{1} --{0}-resize 1{2} --{0}-crop 14 "
     "--{0}-interpolation {3} --{0}-channels rgb --{0}-mean 0.0{2} --{0}-std {1} "
@@ -160,7 +162,13 @@ def results():
         "small.onnx", "photos", pixels="0-1", labels="first.csv", classes="classes.txt"
     )
     models = {"compressed": q, "original": "float.onnx", "inputs": "photos", "pixels": "0-1"}
-    ranking = faultfirst.rank(**models, embeddings="points.npy", labels="first.csv")
+    ranking = faultfirst.rank(
+        **models,
+        embeddings="points.npy",
+        labels="first.csv",
+        method="second_opinion",
+        group_duplicates=True,
+    )
     estimate = faultfirst.estimate(**models, labels="answers.csv", max_drop=0.02)
     return {
         "Predictions": q,

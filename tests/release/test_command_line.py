@@ -2,7 +2,7 @@ import logging
 import re
 
 import pytest
-from release.released import RANK, cli, read, stored
+from release.released import AUTO_THEN, RANK, cli, read, stored
 
 FLAGS = stored("flags.json")
 FIRST_BY_METHOD = stored("answers.json")["first_by_method"]
@@ -20,7 +20,7 @@ def test_every_flag_is_still_taken(command, now):
 
 @pytest.mark.parametrize("method", FIRST_BY_METHOD)
 def test_a_method_puts_the_same_inputs_first(method, now):
-    cli(f"{RANK} --method {method.upper()} --out other")
+    cli(f"{RANK} {AUTO_THEN if method == 'auto' else f'--method {method.upper()}'} --out other")
     assert [row["id"] for row in read("other/ranking.csv")[:8]] == FIRST_BY_METHOD[method].split()
 
 

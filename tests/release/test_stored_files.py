@@ -5,6 +5,7 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -47,12 +48,30 @@ def assert_holds_the_same(then, now, out):
         assert not lost(content(then / file), content(now / file), str(file))
 
 
+def write_again(out):
+    if out != "ranked":
+        cli(f"{COMMANDS[out]} --out {out}")
+        return
+    cli(f"{COMMANDS[out]} {released.AUTO_THEN} --out {out}")
+    record = Path(out, "run.json")
+    record.write_text(json.dumps(read(record) | {"method": "auto"}))
+
+
+def test_todays_auto_writes_the_same_columns_and_keys_and_ranks_as_well(then, now):
+    cli(f"{released.RANK} --out ranked")
+    assert list(read("ranked/ranking.csv")[0]) == list(read(then / "ranked/ranking.csv")[0])
+    assert lost(read(then / "ranked/run.json"), read("ranked/run.json")) == [
+        "/ranker was 'second_opinion' and is 'panel'"
+    ]
+    assert json.loads(cli(released.SCORE)[0])["apfd"] > ANSWERS["score"]["apfd"] - 0.005
+
+
 @pytest.mark.parametrize("out", COMMANDS)
 def test_a_command_writes_the_same_files(out, then, now):
     shutil.rmtree("cache")
     for file in files_under(then, out):
         file.unlink()
-    cli(f"{COMMANDS[out]} --out {out}")
+    write_again(out)
     assert_holds_the_same(then, now, out)
 
 
@@ -60,7 +79,7 @@ def test_a_command_writes_the_same_files(out, then, now):
 def test_a_rerun_into_a_released_folder_replaces_its_files(out, then, now):
     for file in files_under(then, out):
         os.utime(file, (0, 0))
-    cli(f"{COMMANDS[out]} --out {out}")
+    write_again(out)
     assert all(file.stat().st_mtime for file in files_under(then, out))
     assert_holds_the_same(then, now, out)
 
@@ -126,7 +145,7 @@ def test_the_cache_serves_its_predictions(now, tmp_path):
 def test_a_new_page_finds_the_labels_in_the_browser(out, now):
     pytest.importorskip("playwright")
     shutil.rmtree(out)
-    cli(f"{COMMANDS[out]} --out {out}")
+    write_again(out)
     with released.browser() as page:
         page.goto((now / out / "report.html").as_uri())
         page.evaluate("items => void Object.assign(localStorage, items)", PAGES[out]["storage"])

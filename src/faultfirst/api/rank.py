@@ -12,7 +12,8 @@ from faultfirst import __version__
 from faultfirst.core.arrays import Array, Ints
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.pool import Pool
-from faultfirst.core.remarks import counted
+from faultfirst.core.remarks import Remarks, counted
+from faultfirst.files.cache import Cache
 from faultfirst.files.reading import PathLike
 from faultfirst.files.results.destinations import (
     check_destination,
@@ -32,9 +33,10 @@ from faultfirst.files.results.ranking_folder import (
 from faultfirst.files.results.saved_pool import POOL_FILE, write_pool
 from faultfirst.files.storage import atomic_files, write_json, write_text
 from faultfirst.files.tables.writing import write_csv
-from faultfirst.gathering.gather import gather
+from faultfirst.gathering.gather import gather, gather_with_models
 from faultfirst.gathering.sources import Sources
-from faultfirst.rankers.ordering import AUTO, NO_LEADER, Order, Request, order_pool
+from faultfirst.gathering.views import Wishes, with_further_views
+from faultfirst.rankers.ordering import AUTO, DEFAULT_RANKER, NO_LEADER, Order, Request, order_pool
 from faultfirst.report.ranking_page import ranking_page
 
 _PACKAGES = (
@@ -47,6 +49,7 @@ def rank(
     *,
     compressed: Any,
     original: Any = None,
+    judges: Any = None,
     inputs: Any = None,
     embeddings: Any = None,
     labels: Any = None,
@@ -58,6 +61,7 @@ def rank(
     method: str = AUTO,
     target: str = "faults",
     group_duplicates: bool | None = None,
+    zero_shot: bool | None = None,
     seed: int = 0,
     out: PathLike | None = None,
     cache: PathLike | bool = True,
@@ -67,6 +71,8 @@ def rank(
 
     `compressed` and `original` are models, or their outputs as files, arrays or the results of
     `predict`. Models need `inputs`; with outputs, `inputs` or `embeddings` improve the order.
+    `judges` are further models or outputs, in a list or by name, that only vote on the true class;
+    `zero_shot=False` keeps a pretrained model from judging photos or texts by the class names.
     `labels` is a file, a list of files, a mapping from id to class, or an array with -1 for no
     label; `training_labels` are those of inputs on which the network was trained. With `out`, the
     table, a record and a page for labelling are written to that folder.
@@ -74,6 +80,7 @@ def rank(
     sources = Sources(
         compressed=compressed,
         original=original,
+        judges=judges,
         inputs=inputs,
         embeddings=embeddings,
         labels=labels,
@@ -83,7 +90,13 @@ def rank(
         cache=cache,
         threads=threads,
     )
-    request = Request(method=method, target=target, group_duplicates=group_duplicates, seed=seed)
+    request = Request(
+        method=method,
+        target=target,
+        group_duplicates=group_duplicates,
+        zero_shot=zero_shot,
+        seed=seed,
+    )
     return rank_from(sources, request, out)
 
 
@@ -94,13 +107,41 @@ def rank_from(sources: Sources, request: Request, out: PathLike | None) -> Ranki
         )
     if out is not None:
         _check_out(Path(out), sources)
-    pool = gather(replace(sources, needs_unlabelled=True), encoders=request.encoders)
+    pool = _gather(replace(sources, needs_unlabelled=True), request)
     pool.remarks.note(_what_is_used(pool))
     order = order_pool(pool, request, sources.thread_count)
+    _remark_on_trust(pool, order)
     ranking = _as_ranking(pool, order, request)
     if out is not None:
         _write(Path(out), pool, order, ranking, request)
     return ranking
+
+
+def _gather(sources: Sources, request: Request) -> Pool:
+    if request.ranker != DEFAULT_RANKER:
+        if sources.judges is not None:
+            raise FaultfirstError(f"{request.method} hears no judges. Use the method auto.")
+        return gather(sources, encoders=request.encoders)
+    pool, models = gather_with_models(sources, Remarks(), encoders={})
+    if not len(pool.unlabelled):
+        return pool
+    wishes = Wishes(zero_shot=request.zero_shot, needs_embedding=bool(request.group_duplicates))
+    cache, threads = Cache(sources.cache), sources.thread_count
+    return with_further_views(pool, models.get(pool.candidate.name), wishes, cache, threads)
+
+
+def _remark_on_trust(pool: Pool, order: Order) -> None:
+    judges = {judge.name: judge for judge in pool.with_role("judge")}
+    if len(order.trust) > 1:
+        shares = sorted(order.trust.items(), key=lambda pair: -pair[1])
+        pool.remarks.note(f"Trust: {', '.join(f'{name} {share:.0%}' for name, share in shares)}.")
+    for name in (
+        name for name in judges if name.startswith("judge") and order.trust.get(name) == 0
+    ):
+        pool.remarks.warn(
+            f"The {name} ({judges[name].source}) agrees with no other model, so it is ignored. "
+            "Check its preprocessing and the order of its classes."
+        )
 
 
 def _check_out(folder: Path, sources: Sources) -> None:
@@ -124,6 +165,9 @@ def _write(folder: Path, pool: Pool, order: Order, ranking: Ranking, request: Re
 def _what_is_used(pool: Pool) -> str:
     labels, embeddings = len(pool.labelled), pool.record["embeddings"]
     models = "the compressed model alone" if pool.original is None else "both models"
+    if judges := pool.with_role("judge"):
+        voices = ", ".join(f"{judge.name} ({judge.source})" for judge in judges)
+        models = f"{models.removesuffix(' alone')}, {voices}"
     return (
         f"Using {models}, {counted(labels, 'label') if labels else 'no labels'} and "
         f"{f'embeddings from {embeddings}' if embeddings else 'no embeddings'}."
@@ -143,6 +187,7 @@ def _as_ranking(pool: Pool, order: Order, request: Request) -> Ranking:
         suggested=order.suggested,
         chances=order.chances,
         duplicate_of=duplicate_of,
+        trust=order.trust,
         method=request.ranker,
         classes=pool.classes.names,
         class_count=pool.classes.count,
@@ -186,6 +231,8 @@ def _record(pool: Pool, ranking: Ranking, request: Request) -> dict[str, Any]:
         "seed": int(request.seed),
         "grouped_duplicates": ranking.duplicate_of is not None,
         **pool.record,
+        "judges": {judge.name: judge.record for judge in pool.with_role("judge")},
+        "trust": {name: round(share, 4) for name, share in ranking.trust.items()},
         "ranked": len(ranking),
         "class_count": ranking.class_count,
         "classes": ranking.classes,

@@ -85,6 +85,30 @@ def add_preprocessing_arguments(parser: argparse.ArgumentParser, *, per_model: b
             group.add_argument(f"--{role}-{name}", help=argparse.SUPPRESS, **many)
 
 
+def add_judge_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "judges",
+        "A judge is fed as its own files say, or else as the other models are. To change that, "
+        "put judge before a preprocessing flag, as in --judge-pixels imagenet.",
+    )
+    group.add_argument(
+        "--judge",
+        metavar="J",
+        nargs="+",
+        action="extend",
+        help="further models, or their saved outputs, that only vote on the true class",
+    )
+    group.add_argument(
+        "--zero-shot",
+        action=argparse.BooleanOptionalAction,
+        help="let a pretrained model judge the inputs by the class names (default: for up to "
+        "5,000 photos or texts; downloads 815 or 380 MB once)",
+    )
+    for name in _SETTINGS:
+        many: dict[str, Any] = {"nargs": "+"} if name in ("mean", "std") else {}
+        group.add_argument(f"--judge-{name}", help=argparse.SUPPRESS, **many)
+
+
 def add_running_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("running")
     group.add_argument(
@@ -105,13 +129,14 @@ def sources_from(arguments: argparse.Namespace) -> "Sources":
     return Sources(
         compressed=arguments.compressed,
         original=getattr(arguments, "original", None),
+        judges=getattr(arguments, "judge", None),
         inputs=arguments.inputs,
         embeddings=getattr(arguments, "embeddings", None),
         labels=paths("labels") or None,
         training_labels=paths("training_labels") or None,
         preprocessing=[
             *_settings(arguments, ""),
-            *({role: _settings(arguments, f"{role}_")} for role in _ROLES),
+            *({role: _settings(arguments, f"{role}_")} for role in (*_ROLES, "judge")),
         ],
         text_column=arguments.text_column,
         cache=False if arguments.no_cache else arguments.cache or True,

@@ -15,8 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         default="auto",
         type=str.lower,
-        help="auto (default), second_opinion, pricod, deepgini, vanillasm, pcs, entropy, ats, nns, "
-        "datis, probe or random",
+        help="auto (default), panel, second_opinion, pricod, deepgini, vanillasm, pcs, entropy, "
+        "ats, nns, datis, probe or random",
     )
     group.add_argument(
         "--target",
@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--seed", metavar="N", type=int, default=0, help="breaks ties (default: 0)")
     options.add_source_arguments(parser)
+    options.add_judge_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -53,6 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
         method=arguments.method,
         target=arguments.target,
         group_duplicates=arguments.group_duplicates,
+        zero_shot=arguments.zero_shot,
         seed=arguments.seed,
     )
     out = Path(arguments.out)

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faultfirst.core.arrays import Bools
+from faultfirst.core.arrays import Bools, Ints
 from faultfirst.core.errors import FaultfirstError
 
 
@@ -38,6 +38,14 @@ def pfd(is_fault: ArrayLike, percent: float, *, order: ArrayLike | None = None) 
 def best_apfd(faults: int, inputs: int) -> float:
     """The APFD of a ranking that puts every fault first."""
     return 1 - faults / (2 * inputs) if faults else math.nan
+
+
+def kappa(answers: Ints, others: Ints) -> float:
+    """Cohen's: 1 where two lists of classes agree, and 0 where they do so only by chance."""
+    count = max(answers.max(), others.max()) + 1
+    first, second = (np.bincount(x, minlength=count) / len(x) for x in (answers, others))
+    by_chance = first @ second
+    return float((np.mean(answers == others) - by_chance) / max(1 - by_chance, 1e-12))
 
 
 def _in_ranked_order(is_fault: ArrayLike, order: ArrayLike | None) -> Bools:

@@ -15,6 +15,7 @@ from faultfirst.core.task import ONE_CLASS, Task
 
 # A candidate is under test. The original is what it was made from. A judge only votes on the truth.
 Role = Literal["candidate", "original", "judge"]
+ZERO_SHOT, MIRRORED = "zero-shot", "mirrored"  # The names of the judges that nobody gave.
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,11 +17,11 @@ OUR_ENCODERS = {"images": "dinov2", "texts": "minilm"}
 PAPERS_ENCODERS = {"images": "resnet50", "texts": "bert"}
 EMBEDDING = "the embedding"
 
-_RESNET_SIDE = 224
+_USUAL_SIDE = 224
 
 # Part of the cache's key. Change an encoder's entry whenever its results change.
 _FIRST = "d9a57b856cc339895e436c885cd006e49734074c6e3c5a77878fde474ced55f8"
-_VERSIONS = {"dinov2": _FIRST, "minilm": _FIRST, "resnet50": _FIRST, "bert": "2"}
+_VERSIONS = {"dinov2": _FIRST, "minilm": _FIRST, "resnet50": _FIRST, "bert": "2", "siglip": "1"}
 
 
 def embedding_computation(encoder_name: str, inputs: Inputs, threads: int) -> Computation:
@@ -62,7 +62,7 @@ def package_version(name: str) -> str | None:
 
 def _largest_side(encoder_name: str) -> int:
     if encoder_name != "dinov2":
-        return _RESNET_SIDE
+        return _USUAL_SIDE
     from faultfirst.encoders.dinov2 import PHOTO_SIDE
 
     return PHOTO_SIDE

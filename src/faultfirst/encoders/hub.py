@@ -18,3 +18,10 @@ def hub_file(pinned: str, name: str) -> Path:
             f"({type(error).__name__}). Connect once, copy a Hugging Face cache that holds it "
             "to HF_HOME, or give embeddings of your own."
         ) from error
+
+
+def is_downloaded(pinned: str, name: str = "model.safetensors") -> bool:
+    repository, revision = pinned.split("@")
+    with needs_extra("embeddings", "Embedding inputs"):
+        from huggingface_hub import try_to_load_from_cache
+    return isinstance(try_to_load_from_cache(repository, name, revision=revision), str)

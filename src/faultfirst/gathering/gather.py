@@ -14,6 +14,7 @@ from faultfirst.core.classes import Classes
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.ids import UNKNOWN
 from faultfirst.core.inputs import Inputs
+from faultfirst.core.judge_classes import in_tested_classes
 from faultfirst.core.outputs import Outputs
 from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import Remarks, counted, some_of
@@ -69,7 +70,7 @@ class _Gathering:
     def __init__(self, sources: Sources, remarks: Remarks) -> None:
         self.sources, self.remarks, self.cache = sources, remarks, Cache(sources.cache)
         self.models = sources.models
-        self.settings = {m.name: read_settings(sources.preprocessing, m.name) for m in self.models}
+        self.settings = {model.name: self._settings(model) for model in self.models}
         self.ballots = read_ballots(sources.labels)
         self.ballots += read_ballots(sources.training_labels, seen_in_training=True)
         self.inputs = self._open_inputs()
@@ -119,8 +120,12 @@ class _Gathering:
     def _with_labels(
         self, streamed: Streamed, remarks: Remarks
     ) -> tuple[tuple[Outputs, ...], Classes, Labels]:
-        outputs = aligned([self._outputs(model, streamed) for model in self.models], remarks)
+        models = [self._outputs(model, streamed) for model in self.models]
+        # Only among mere answers can a judge tell of further classes.
+        judges = [x for x in models if x.role == "judge" and x.has_scores and models[0].has_scores]
+        outputs = aligned([x for x in models if x not in judges], remarks)
         classes = self._classes(outputs[0], streamed.rows, remarks)
+        outputs += tuple(in_tested_classes(x, outputs[0], classes, remarks) for x in judges)
         classes = classes.including(written_labels(self.ballots))
         outputs = tuple(each.with_more_classes(classes) for each in outputs)
         labels = pool_votes(self.ballots, self.voted_rows, self.joined.ids, classes, remarks)
@@ -148,6 +153,10 @@ class _Gathering:
         is_unlike_pictures = self.inputs.kind == "images" and not self.inputs.are_pictures
         return "numbers" if is_unlike_pictures else self.inputs.kind
 
+    def _settings(self, model: GivenModel) -> dict[str, Any]:
+        role = "compressed" if model.role == "candidate" else model.role
+        return read_settings(self.sources.preprocessing, role, shared=role != "judge")
+
     def _open_inputs(self) -> Inputs | None:
         sources = self.sources
         if sources.inputs is None:
@@ -163,8 +172,11 @@ class _Gathering:
                 f"The {model.name} model needs inputs to run on. Give --inputs, or give its saved "
                 "outputs as an .npy or .csv file."
             )
-        threads = self.sources.thread_count
-        return Classifier.load(model.source, self.settings[model.name], self.inputs, threads)
+        own, feed = self.settings[model.name], None
+        if model.role == "judge":
+            feed = read_settings(self.sources.preprocessing, "judge")
+            feed |= {key: own.get(key) for key in ("classes", "output")}
+        return Classifier.load(model.source, own, self.inputs, self.sources.thread_count, feed)
 
     def _stream(self, encoder: str | None) -> Streamed:
         work = [each.computation(_title(name)) for name, each in self.classifiers.items()]
@@ -229,7 +241,7 @@ class _Gathering:
         inputs = self.sources.inputs
         return {
             "original": None,
-            **{outputs.name: outputs.record for outputs in models},
+            **{outputs.name: outputs.record for outputs in models if outputs.role != "judge"},
             "inputs": self.inputs
             and {
                 "source": self.inputs.source,

@@ -25,6 +25,7 @@ class GivenModel(NamedTuple):
 class Sources:
     compressed: Any
     original: Any = None
+    judges: Any = None
     inputs: Any = None
     embeddings: Any = None
     labels: Any = None
@@ -42,13 +43,22 @@ class Sources:
         given = [
             GivenModel("compressed", "candidate", self.compressed),
             GivenModel("original", "original", self.original),
+            *self._judges,
         ]
         return [model for model in given if model.source is not None]
 
     @property
+    def _judges(self) -> list[GivenModel]:
+        given = list(self.judges) if isinstance(self.judges, list | tuple) else [self.judges]
+        if isinstance(self.judges, Mapping):
+            return [GivenModel(f"judge {name}", "judge", x) for name, x in self.judges.items()]
+        return [GivenModel(f"judge {number}", "judge", x) for number, x in enumerate(given, 1)]
+
+    @property
     def files(self) -> list[Path]:
         """What results must never be written over."""
-        data = (self.compressed, self.original, self.inputs, self.embeddings)
+        data: tuple[Any, ...] = (self.compressed, self.original, self.inputs, self.embeddings)
+        data += tuple(judge.source for judge in self._judges)
         paths = [*filter(is_path, data), *self.label_files, *_paths_in(self.preprocessing)]
         return [split_key(path)[0] for path in paths]
 
@@ -73,7 +83,7 @@ def _paths_in(settings: Any) -> list[PathLike]:
     """A settings file, and the files of class names and of a tokenizer."""
     if isinstance(settings, Mapping):
         named: list[Any] = [settings.get(key) for key in ("classes", "tokenizer")]
-        own = [settings.get(key) for key in ("compressed", "original")]
+        own = [settings.get(key) for key in ("compressed", "original", "judge")]
         return [*filter(is_path, named), *_paths_in(own)]
     if isinstance(settings, list):
         return [path for part in settings for path in _paths_in(part)]

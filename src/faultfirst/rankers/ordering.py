@@ -1,6 +1,7 @@
 """Apply a ranker to a pool, and keep near-duplicates from filling the top."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from faultfirst.files.labels.voting import all_labelled
 from faultfirst.rankers.evidence import Evidence, order_by
 from faultfirst.rankers.registry import find_ranker
 
-AUTO, DEFAULT_RANKER = "auto", "second_opinion"
+AUTO, DEFAULT_RANKER = "auto", "panel"
+OUR_RANKERS = (DEFAULT_RANKER, "second_opinion")
 TARGETS = ("faults", "regressions")
 NO_LEADER = -1
 
@@ -25,6 +27,7 @@ class Request:
     method: str = AUTO
     target: str = "faults"
     group_duplicates: bool | None = None  # None groups them for `auto` alone.
+    zero_shot: bool | None = None  # None asks a zero-shot judge where that suits.
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -33,8 +36,10 @@ class Request:
             raise FaultfirstError(
                 f"There is no target '{self.target}'. {suggestion(self.target, TARGETS)}"
             )
-        if self.target != "faults" and self.ranker != DEFAULT_RANKER:
+        if self.target != "faults" and self.ranker not in OUR_RANKERS:
             raise FaultfirstError(f"{self.method} cannot rank {self.target}. Use the method auto.")
+        if self.zero_shot and self.ranker != DEFAULT_RANKER:
+            raise FaultfirstError(f"{self.method} hears no judges. Use the method auto.")
         if not isinstance(self.seed, int | np.integer) or self.seed < 0:
             raise FaultfirstError(f"The seed is {self.seed!r}. Give a whole number from 0 up.")
 
@@ -58,9 +63,12 @@ class Order:
     chances: Floats | None = None
     suggested: Ints | None = None
     leaders: Ints | None = None  # The row of the input that this one nearly repeats.
+    trust: dict[str, float] = field(default_factory=dict)  # Each source's share, by name.
 
     def rearranged(self, positions: Ints) -> "Order":
-        return Order(**{name: x[positions] for name, x in vars(self).items() if x is not None})
+        arrays = {name: x for name, x in vars(self).items() if isinstance(x, np.ndarray)}
+        moved: dict[str, Any] = {name: x[positions] for name, x in arrays.items()}
+        return replace(self, **moved)
 
 
 def order_pool(pool: Pool, request: Request, threads: int) -> Order:
@@ -68,13 +76,13 @@ def order_pool(pool: Pool, request: Request, threads: int) -> Order:
     if not len(evidence.ranked):
         raise all_labelled(len(pool))
     groups = _duplicate_groups(pool, request)
-    if request.ranker == DEFAULT_RANKER:
-        order = _assessed(evidence, request.target, groups)
+    if request.ranker in OUR_RANKERS:
+        order = _assessed(evidence, request, groups)
     else:
         scores = np.asarray(find_ranker(request.ranker)(evidence), dtype=np.float64)
         order = Order(rows=evidence.ranked, scores=scores)
     # What the other rankers remark on is always that they could not work as published.
-    remark = pool.remarks.note if request.ranker == DEFAULT_RANKER else pool.remarks.warn
+    remark = pool.remarks.note if request.ranker in OUR_RANKERS else pool.remarks.warn
     for note in evidence.notes:
         remark(note)
     _remark_on_labels(pool, evidence, request)
@@ -103,18 +111,20 @@ def _duplicate_groups(pool: Pool, request: Request) -> Ints | None:
     return confirmed(duplicate_groups(pool.embeddings), pool.candidate)
 
 
-def _assessed(evidence: Evidence, target: str, groups: Ints | None) -> Order:
-    from faultfirst.rankers.second_opinion import assess
+def _assessed(evidence: Evidence, request: Request, groups: Ints | None) -> Order:
+    from faultfirst.rankers import panel, second_opinion
 
+    assess = panel.assess if request.ranker == DEFAULT_RANKER else second_opinion.assess
     thinned, places = (
         (evidence, slice(None)) if groups is None else _without_copies(evidence, groups)
     )
-    assessment = assess(thinned, target=target)
+    assessment = assess(thinned, target=request.target)
     return Order(
         rows=evidence.ranked,
         scores=assessment.score[places],
         chances=assessment.chance[places] if assessment.calibrated else None,
         suggested=assessment.suggested[places],
+        trust=assessment.trust,
     )
 
 
@@ -141,7 +151,7 @@ def _remark_on_labels(pool: Pool, evidence: Evidence, request: Request) -> None:
         pool.remarks.note(
             f"{request.ranker} learns nothing from labels; their inputs are left out."
         )
-    elif request.ranker == DEFAULT_RANKER and not evidence.labelled_is_fault.any():
+    elif request.ranker in OUR_RANKERS and not evidence.labelled_is_fault.any():
         pool.remarks.note(
             "The labelled inputs hold no fault, so the order falls back on the models' confidence "
             "and on what the labels teach about the classes. Label the top and rank again."

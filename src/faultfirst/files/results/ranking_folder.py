@@ -1,6 +1,6 @@
 """A ranking, as Python returns it and as it is read back from its folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,7 @@ class Ranking:
     skipped: dict[str, str]
     notes: list[str]
     warnings: list[str]
+    trust: dict[str, float] = field(default_factory=dict)  # Each source's share, for `auto`.
 
     def __len__(self) -> int:
         return len(self.ids)

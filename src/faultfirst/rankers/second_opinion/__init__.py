@@ -6,7 +6,8 @@ probabilities. docs/ranker.md describes it.
 """
 
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import expit
@@ -33,6 +34,7 @@ class Assessment:
     chance: Floats  # of the target; only an order unless `calibrated`
     calibrated: bool
     suggested: Ints  # the likeliest true class
+    trust: dict[str, float] = field(default_factory=dict)  # each source's share, where it is told
 
 
 def score(evidence: Evidence, *, target: str = "faults") -> Floats:
@@ -41,7 +43,7 @@ def score(evidence: Evidence, *, target: str = "faults") -> Floats:
 
 def assess(evidence: Evidence, *, target: str = "faults") -> Assessment:
     """`regressions` are the faults that compression caused: the original model is right."""
-    _check_target(evidence, target)
+    check_target(evidence, target)
     evidence = replace(evidence, pool=tempered(evidence.pool))
     ranked = evidence.ranked
     if not len(ranked):
@@ -54,13 +56,26 @@ def assess(evidence: Evidence, *, target: str = "faults") -> Assessment:
         weights = choose_weights(terms, rng)
         evidence.seconds["training"] = time.perf_counter() - began
 
-        step = min(constants.ROWS_A_PIECE, constants.VALUES_A_PIECE // terms.classes + 1)
-        pieces = [
-            _judge(evidence, rows, pooled(terms[rows], weights.values), target)
-            for rows in np.split(ranked, range(step, len(ranked), step))
-        ]
+        return assessed(
+            evidence,
+            lambda rows: pooled(terms[rows], weights.values),
+            weights.honest_labels,
+            target,
+        )
+
+
+def assessed(
+    evidence: Evidence, logits_of: Callable[[Ints], Floats], honest_labels: float, target: str
+) -> Assessment:
+    """From the logits of the true class, which are asked for a few rows at a time."""
+    ranked = evidence.ranked
+    step = min(constants.ROWS_A_PIECE, constants.VALUES_A_PIECE // evidence.pool.classes.count + 1)
+    pieces = [
+        _judge(evidence, rows, logits_of(rows), target)
+        for rows in np.split(ranked, range(step, len(ranked), step))
+    ]
     scores, suggested = map(np.concatenate, zip(*pieces, strict=True))
-    calibrated = weights.honest_labels >= constants.LABELS_TO_CALIBRATE
+    calibrated = honest_labels >= constants.LABELS_TO_CALIBRATE
     _explain(evidence, calibrated)
     return Assessment(scores, np.maximum(scores, 0), calibrated, suggested)
 
@@ -75,7 +90,7 @@ def _judge(evidence: Evidence, rows: Ints, logits: Floats, target: str) -> tuple
     return scores, evidence.pool.task.answers(logits)
 
 
-def _check_target(evidence: Evidence, target: str) -> None:
+def check_target(evidence: Evidence, target: str) -> None:
     if target not in TARGETS:
         raise FaultfirstError(f"There is no target '{target}'. {suggestion(target, TARGETS)}")
     if target == "regressions" and evidence.original is None:
@@ -86,7 +101,7 @@ def _check_target(evidence: Evidence, target: str) -> None:
 
 
 def _explain(evidence: Evidence, calibrated: bool) -> None:
-    if evidence.embeddings is None:
+    if evidence.embeddings is None and not evidence.pool.with_role("judge"):
         evidence.notes.append(
             "Without inputs or embeddings there is no second opinion, so the order rests on the "
             "models' outputs. Giving either usually finds faults sooner."

@@ -28,8 +28,13 @@ class Term(IntEnum):
 class Terms:
     """Fits the regressions once; `terms[rows]` is then an array of terms × rows × classes."""
 
-    def __init__(self, evidence: Evidence, rng: np.random.Generator) -> None:
-        self.evidence = evidence
+    def __init__(
+        self,
+        evidence: Evidence,
+        rng: np.random.Generator,
+        original_share: float = constants.ORIGINAL_SHARE,
+    ) -> None:
+        self.evidence, self.original_share = evidence, original_share
         inputs, self.classes = evidence.compressed.shape
         rows = some_of(np.arange(inputs), constants.MOST_ECHO_ROWS, rng)
         beliefs = self.beliefs(rows)
@@ -79,10 +84,8 @@ class Terms:
         compressed = self.evidence.compressed[rows].astype(np.float64)
         if self.evidence.original is None:
             return compressed
-        return (
-            constants.ORIGINAL_SHARE * self.evidence.original[rows]
-            + (1 - constants.ORIGINAL_SHARE) * compressed
-        )
+        share = self.original_share
+        return share * self.evidence.original[rows] + (1 - share) * compressed
 
     def _surplus(self, rows: Ints, beliefs: Floats) -> Floats:
         return one_hot(self.evidence.labels[rows], self.classes) - beliefs

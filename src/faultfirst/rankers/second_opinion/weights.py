@@ -15,12 +15,14 @@ from faultfirst.rankers.second_opinion.terms import Term, Terms, some_of
 
 # A negative weight on a cross-fitted term could undo the cross-fitting, and read a row's own label.
 _LEAST = np.array([0, -np.inf, -np.inf, 0, -np.inf, 0, 0, 0, 0])
+_FROM_LABELS = np.isin(list(Term), [Term.BIAS, Term.CORRECTED, Term.TAUGHT, Term.LOG_TAUGHT])
 _OPINION_TERMS = np.arange(Term.FREQUENCY, len(Term))
 
 
 @dataclass(frozen=True)
 class Weights:
     values: Floats
+    unlearnt: Floats  # what they would be without any label
     honest_labels: float  # how many labels showed how the models behave on new inputs
 
 
@@ -30,8 +32,10 @@ def choose_weights(terms: Terms, rng: np.random.Generator) -> Weights:
     unlabelled = some_of(evidence.ranked, most, rng)
     pool = terms[unlabelled]
     opinion = _echo_weights(pool, terms.beliefs(unlabelled))
+    unlearnt = _balanced(pool, opinion)
     if not len(evidence.labelled):
-        return Weights(_balanced(pool, opinion), 0)
+        return Weights(unlearnt, unlearnt, 0)
+    unlearnt = _balanced(pool, opinion * ~_FROM_LABELS) * ~_FROM_LABELS
 
     rows = some_of(evidence.labelled, most, rng)
     known, truth = terms[rows], one_hot(evidence.labels[rows], terms.classes)
@@ -40,14 +44,14 @@ def choose_weights(terms: Terms, rng: np.random.Generator) -> Weights:
     fitted = _fit(known, truth, guess)
     seen = evidence.pool.seen_in_training
     if seen is None or not seen[rows].any():
-        return Weights(fitted, len(rows))
+        return Weights(fitted, unlearnt, len(rows))
 
     seen = seen[rows]
     trust = _trust_in_seen_rows(known[:, seen], truth[seen], pool, opinion)
     wary = _balanced(pool, opinion, _sharpness_deserved(pool, opinion) ** (1 - trust))
     wary = _fit(known[:, ~seen], truth[~seen], wary)
     honest = (~seen).sum() + (trust > 0.5) * seen.sum()
-    return Weights(trust * fitted + (1 - trust) * wary, float(honest))
+    return Weights(trust * fitted + (1 - trust) * wary, unlearnt, float(honest))
 
 
 def _echo_weights(pool: Floats, beliefs: Floats) -> Floats:

@@ -42,8 +42,18 @@ class Classifier:
     inputs: Inputs
 
     @classmethod
-    def load(cls, source: Any, settings: dict[str, Any], inputs: Inputs, threads: int) -> Self:
+    def load(
+        cls,
+        source: Any,
+        settings: dict[str, Any],
+        inputs: Inputs,
+        threads: int,
+        unless_declared: dict[str, Any] | None = None,
+    ) -> Self:
+        """`unless_declared` replaces `settings` for a model whose files say nothing of its feed."""
         model = load_model(source, threads=threads, output=settings.get("output"))
+        if unless_declared is not None and not (model.preprocessing or model.tokenizer):
+            settings = unless_declared
         # Values in no pixel range have been through the model's own steps already.
         declared = model.preprocessing if model.preprocessing and inputs.stored_range else None
         classifier = cls(

@@ -14,7 +14,7 @@ from faultfirst.files.class_names import read_class_names
 from faultfirst.files.limits import MAX_MODEL_SIDE
 from faultfirst.files.reading import is_path, read_text
 
-ROLES = ("original", "compressed")
+ROLES = ("original", "compressed", "judge")
 IMAGENET: dict[str, Any] = {
     "pixels": (0.0, 1.0),
     "mean": (0.485, 0.456, 0.406),
@@ -52,28 +52,29 @@ class Preprocessing:
         return record
 
 
-def read_settings(source: Any, role: str) -> dict[str, Any]:
-    """One model's checked settings: those for both models, then those under its role.
+def read_settings(source: Any, role: str, *, shared: bool = True) -> dict[str, Any]:
+    """One model's checked settings: those `shared` by all models, then those under its role.
 
     `source` is a mapping, a file, 'imagenet', or a list of these in which the later ones win.
     """
-    settings = {key: value for key, value in _merged(source, role).items() if value is not None}
+    merged = _merged(source, role, shared)
+    settings = {key: value for key, value in merged.items() if value is not None}
     if settings.get("pixels") != _PRESET:
         return settings
     return IMAGENET | {key: value for key, value in settings.items() if key != "pixels"}
 
 
-def _merged(source: Any, role: str) -> dict[str, Any]:
+def _merged(source: Any, role: str, shared: bool = True) -> dict[str, Any]:
     """The preset is still a name here, so that a later range replaces its mean and std too."""
     if source is None:
         return {}
     if isinstance(source, list):
-        return {key: value for part in source for key, value in _merged(part, role).items()}
+        return {key: x for part in source for key, x in _merged(part, role, shared).items()}
     if isinstance(source, str) and source.lower() == _PRESET:
-        return _checked({"pixels": _PRESET}, role, None)
+        return _checked({"pixels": _PRESET}, role, None, shared)
     if is_path(source):
-        return _checked(_read_yaml(Path(source)), role, Path(source))
-    return _checked(source, role, None)
+        return _checked(_read_yaml(Path(source)), role, Path(source), shared)
+    return _checked(source, role, None, shared)
 
 
 def with_declared(settings: Mapping[str, Any], declared: Mapping[str, Any] | None) -> Preprocessing:
@@ -97,7 +98,7 @@ def with_declared(settings: Mapping[str, Any], declared: Mapping[str, Any] | Non
     return preprocessing
 
 
-def _checked(given: Any, role: str, file: Path | None) -> dict[str, Any]:
+def _checked(given: Any, role: str, file: Path | None, shared: bool = True) -> dict[str, Any]:
     where = f"{file}: " if file else ""
     if not isinstance(given, Mapping):
         raise FaultfirstError(f"{where}Give the preprocessing as settings, such as pixels: 0-1.")
@@ -112,7 +113,7 @@ def _checked(given: Any, role: str, file: Path | None) -> dict[str, Any]:
         elif key not in ROLES:
             advice = suggestion(key, [*_PARSERS, *ROLES])
             raise FaultfirstError(f"{where}There is no preprocessing setting '{key}'. {advice}")
-    own = by_key.get(role)
+    own, settings = by_key.get(role), settings if shared else {}
     if isinstance(own, Mapping):
         return settings | _checked(own, role, file)
     return settings | _merged(own or None, role)

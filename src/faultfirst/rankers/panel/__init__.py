@@ -1,0 +1,67 @@
+"""The ranker behind `auto`: the chance that an answer is wrong, by all that has a view of it.
+
+The models, an embedding and the labels make one voice, and each judge another. docs/ranker.md
+describes how they are weighed.
+"""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from faultfirst.core.arrays import Floats, Ints
+from faultfirst.core.outputs import MIRRORED
+from faultfirst.rankers import second_opinion
+from faultfirst.rankers.evidence import Evidence
+from faultfirst.rankers.panel import constants
+from faultfirst.rankers.panel.judges import Judge
+from faultfirst.rankers.panel.jury import Jury, worth_hearing
+from faultfirst.rankers.panel.own_view import OwnView
+from faultfirst.rankers.second_opinion import Assessment, assessed, check_target
+from faultfirst.rankers.second_opinion.terms import some_of
+from faultfirst.rankers.tempering import tempered
+
+
+def score(evidence: Evidence, *, target: str = "faults") -> Floats:
+    return assess(evidence, target=target).score
+
+
+def assess(evidence: Evidence, *, target: str = "faults") -> Assessment:
+    check_target(evidence, target)
+    if not len(evidence.ranked):
+        return second_opinion.assess(evidence, target=target)
+    evidence = replace(evidence, pool=tempered(evidence.pool))
+    with threadpool_limits(evidence.threads):
+        began = time.perf_counter()
+        panel = _Panel(evidence)
+        evidence.seconds["training"] = time.perf_counter() - began
+        assessment = assessed(evidence, panel.logits, panel.own.honest_labels, target)
+    return replace(assessment, trust=panel.trust)
+
+
+class _Panel:
+    def __init__(self, evidence: Evidence) -> None:
+        pool, rng = evidence.pool, np.random.default_rng(evidence.seed)
+        most = int(np.clip(constants.VALUES_A_FIT // pool.classes.count, *constants.ROWS_A_FIT))
+        sampler = np.random.default_rng(evidence.seed)
+        labelled, ranked = (some_of(x, most, sampler) for x in (evidence.labelled, evidence.ranked))
+        self.own = OwnView(evidence, labelled, rng)
+        self.jury, self.trust = None, self.own.shares(ranked)
+        given = [outputs for outputs in pool.with_role("judge") if outputs.name != MIRRORED]
+        if not given:
+            return
+        sample = np.concatenate([labelled, ranked])
+        own_logits = self.own[sample]
+        judges = [Judge(outputs, pool, sample, own_logits) for outputs in given]
+        shares = [1.0]
+        if heard := worth_hearing(judges, sample, own_logits):
+            self.jury = Jury(heard, pool, sample, own_logits)
+            shares = self.jury.shares.tolist()
+        self.trust = {name: share * shares[0] for name, share in self.trust.items()}
+        self.trust |= {outputs.name: 0.0 for outputs in given}
+        self.trust |= {x.outputs.name: share for x, share in zip(heard, shares[1:], strict=True)}
+
+    def logits(self, rows: Ints) -> Floats:
+        own_logits = self.own[rows]
+        return own_logits if self.jury is None else self.jury.logits(rows, own_logits)
