@@ -5,6 +5,7 @@ from threading import Thread
 from types import SimpleNamespace
 
 import pytest
+from browsers import chromium, new_tab, serve, tab  # noqa: F401 (fixtures)
 
 from faultfirst.cli.main import main
 from faultfirst.files import cache

@@ -1,138 +1,204 @@
-"""The labelling page, in Chromium."""
-
-import shutil
-from pathlib import Path
+"""The labelling page as a file, in Chromium."""
 
 import numpy as np
 import pytest
 from api import toys
+from browsers import id_in_view, labels_shown, overflows, press, visit
 
 import faultfirst
-from faultfirst.report import previews
+from faultfirst.report import previews, ranking_page
 
 _, _, P, Q = toys.outputs(40)
+IMAGES = toys.tinted(40)[0]
 CLASSES = ["cat", "dog", "=fox", "</script><b>"]
-FLAGS = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
-    if not (executable := next(found, None)):
-        pytest.skip("needs Chromium on PATH")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=FLAGS)
+MANY = ["pickup_truck", "sunflower", "umbrella", "zebra", *(f"bird {n}" for n in range(96))]
+MANY_Q = toys.outputs(8, classes=100)[3]
 
 
 @pytest.fixture
-def show(browser, tmp_path):
-    """Ranks, and opens the page. It may neither fail nor ask for any other file."""
-    page, trouble = browser.new_page(), []
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on(
-        "request",
-        lambda r: r.url.startswith(("data:", "blob:")) or r.url == url or trouble.append(r.url),
-    )
-    url = (tmp_path / "out/report.html").as_uri()
+def show(tab, tmp_path):
+    """Ranks, and opens the page."""
 
-    def show(**options):
+    def show(out="out", **options):
         defaults = {"compressed": Q, "classes": CLASSES, "method": "deepgini"}
-        ranking = faultfirst.rank(**defaults | options, out=tmp_path / "out")
-        page.goto(url)
-        return page, ranking
+        ranking = faultfirst.rank(**defaults | options, out=tmp_path / out)
+        visit(tab, tmp_path / out / "report.html")
+        return ranking
 
-    yield show
-    page.close()
-    assert not trouble
+    return show
 
 
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
+@pytest.fixture
+def save(tab, tmp_path):
+    def save():
+        with tab.expect_download() as download:
+            tab.keyboard.press("Control+s")
+        download.value.save_as(save.file)
+        return {row["id"]: row["label"] for row in toys.read_rows(save.file)}
+
+    save.file = tmp_path / "labels.csv"
+    return save
 
 
-def save(page, path):
-    with page.expect_download() as download:
-        page.keyboard.press("s")
-    download.value.save_as(path)
-    return [tuple(row.values()) for row in toys.read_rows(path)]
+def test_labels_by_keyboard_survive_a_reload_and_feed_the_next_round(show, save, tab):
+    ranking = show(inputs=IMAGES)
+    ids = list(map(str, ranking.ids))
+    assert tab.locator("#exhibit img").evaluate("x => x.decode().then(() => x.naturalWidth)") == 8
+    press(tab, "1", "u", "0", "ArrowLeft", "2", "Enter", "3", "ArrowLeft", "Delete")
+    visit(tab, tab.url)
+    assert tab.inner_text("#progress").startswith("4 labelled")
+    press(tab, "0", "3", "Control+z")
+    assert tab.inner_text("#saved") == "5 changes only in this browser"
+    accepted = ["cat", "dog", "'=fox", CLASSES[3]][ranking.predicted[3]]
+    first_round = dict(zip(ids, ["dog", "unsure", "'=fox", accepted, "cat"], strict=False))
+    assert save() == first_round
+    assert tab.inner_text("#saved") == "All saved"
+
+    tab.evaluate("localStorage.clear()")
+    second = show(inputs=IMAGES, labels=save.file)
+    assert sorted(second.labelled) == sorted(ids[:1] + ids[2:5])
+    press(tab, "1")
+    assert save() == first_round | {ids[5]: "dog"}
 
 
-def test_labels_by_keyboard_survive_a_reload_and_feed_the_next_round(show, tmp_path):
-    page, ranking = show(inputs=toys.tinted(40)[0])
-    assert (
-        page.locator("#inputs img").first.evaluate(
-            "image => image.decode().then(() => image.naturalWidth)"
-        )
-        == 8
-    )
-    press(page, "1", "u", "0", "ArrowLeft", "2", "Enter", "3", "ArrowLeft", "Delete")
-    page.reload()
-    assert page.inner_text("#progress").startswith("4 labelled")
-    press(page, "0")
-    labels = ["dog", "unsure", "'=fox", CLASSES[ranking.predicted[3]], "cat"]
-    labels = [label.replace("=fox", "'=fox") if label == "=fox" else label for label in labels]
-    first_round = list(zip(map(str, ranking.ids), labels, strict=False))
-    assert save(page, tmp_path / "labels.csv") == first_round
+def test_unsaved_labels_follow_their_photos_and_no_others(show, save, tab, tmp_path, monkeypatch):
+    toys.save_images(tmp_path / "photos", IMAGES)
+    toys.save_colour_model(tmp_path / "model.onnx")
+    run = {"compressed": tmp_path / "model.onnx", "inputs": tmp_path / "photos", "pixels": "0-1"}
+    ids = show(**run, classes=toys.COLOURS).ids[:2]
+    press(tab, "0", "2")
 
-    page.evaluate("localStorage.clear()")
-    page, second = show(labels=tmp_path / "labels.csv")
-    assert sorted(second.labelled) == sorted(map(str, ranking.ids[[0, 2, 3, 4]]))
-    press(page, "1")
-    both_rounds = {*first_round, (str(ranking.ids[1]), "dog")} - {first_round[1]}
-    assert set(save(page, tmp_path / "labels.csv")) == both_rounds
+    monkeypatch.setattr(ranking_page, "TOP_INPUTS", 1)  # So they count when off the page too.
+    toys.save_images(tmp_path / "photos", IMAGES[:1] // 2, ["0.png"])
+    for classes, pixels, expected in [
+        (toys.COLOURS, "-1..1", ["red", "blue"]),
+        (["blue", "green", "red"], "0-1", ["red", "blue"]),
+        (["rot", "grün", "blau"], "0-1", ["rot", "blau"]),
+    ]:
+        show(**run | {"pixels": pixels}, classes=classes)
+        assert save() == dict(zip(ids, expected, strict=True))
+
+    toys.save_images(tmp_path / "photos", IMAGES[:, ::-1])  # Other photos, the same predictions.
+    show(**run, classes=toys.COLOURS)
+    assert save() == {}
 
 
-def test_unsaved_labels_outlive_a_new_ranking_but_stay_with_their_inputs(show):
-    page, _ = show()
-    press(page, "1", "1")
-    assert show(method="entropy")[0].inner_text("#progress").startswith("2 labelled")
-    assert show(compressed=Q[::-1])[0].inner_text("#progress").startswith("0 labelled")
+def test_without_inputs_labels_stay_with_the_outputs(show, tab):
+    show()
+    press(tab, "1", "1")
+    show(method="entropy")
+    assert tab.inner_text("#progress").startswith("2 labelled")
+    show(compressed=Q[::-1])
+    assert tab.inner_text("#progress").startswith("0 labelled")
 
 
-def test_markup_and_formulas_stay_text_and_their_ids_come_back(show, tmp_path):
+def test_a_correction_stands_whether_made_on_the_page_or_in_the_file(show, save, tab):
+    first = str(show(inputs=IMAGES).ids[0])
+    press(tab, "0", "0")
+    save()
+    show(inputs=IMAGES, labels=save.file)
+    tab.click("[data-view=answered]")
+    tab.locator("#inputs li", has=tab.get_by_text(first, exact=True)).click()
+    press(tab, "1")
+    show(inputs=IMAGES, labels=save.file)
+    assert save()[first] == "dog"
+    show(inputs=IMAGES, labels=save.file)
+    assert save()[first] == "dog"
+
+    show(inputs=IMAGES, labels={first: "cat"})
+    assert save()[first] == "cat"
+
+
+def test_names_are_typed_one_after_another_among_many_classes(show, save, tab):
+    show(compressed=MANY_Q, classes=MANY)
+    tab.keyboard.type("pickup truck")
+    assert tab.locator("#choices button").first.inner_text() == "0 pickup_truck"
+    tab.keyboard.type("\nsunflower\n\numbrella\n3\nzebar\n")
+    assert len(labels_shown(tab)) == 4
+    tab.fill("#search", "hedgehog")
+    press(tab, "ArrowDown", "Enter", "?")
+    expected = ["pickup_truck", "sunflower", "umbrella", "zebra", "other: hedgehog", "unsure"]
+    assert list(save().values()) == expected
+    assert len(show(compressed=MANY_Q, classes=MANY, labels=save.file).labelled) == 5
+
+
+def test_no_slip_of_the_hand_labels_another_input(show, tab):
+    show(compressed=Q[:3])
+    tab.dblclick("#choices button:has-text('dog')")
+    assert labels_shown(tab) == ["dog"]
+    tab.keyboard.down("0")
+    tab.keyboard.down("0")  # Held down.
+    tab.keyboard.up("0")
+    press(tab, "1", "0", "u", "Enter", "Delete")
+    assert labels_shown(tab) == ["dog", "cat", "dog"]
+    assert tab.inner_text("#done").startswith("Done.")
+
+
+def test_a_second_tab_overwrites_nothing_unasked(show, tab, new_tab):
+    show()
+    other = visit(new_tab(), tab.url)
+    press(tab, "0")
+    other.wait_for_selector("#given:has-text('cat')")
+    press(other, "1")
+    assert labels_shown(other) == ["cat"]
+    other.click("text=Use mine")
+    tab.wait_for_selector("#inputs output:has-text('dog')")
+
+
+def test_hidden_answers_stay_hidden(show, tab):
+    show(original=P)
+    tab.check("#blind")
+    visit(tab, tab.url)
+    press(tab, "Enter", "=", "0")
+    assert tab.locator("#answers").is_hidden()
+    assert labels_shown(tab) == ["cat"]
+    assert tab.inner_text("#progress") == "1 labelled"
+
+
+def test_a_browser_that_keeps_nothing_says_so(show, save, tab):
+    tab.add_init_script("Storage.prototype.setItem = () => { throw new Error('full') }")
+    show()
+    press(tab, "0", "1")
+    assert "keeps nothing" in tab.inner_text("#problem")
+    assert list(save().values()) == ["cat", "dog"]
+
+
+def test_markup_and_formulas_stay_text_and_their_ids_come_back(show, save, tab, tmp_path):
     names = ["<script>window.hit=1</script>", '=HYPERLINK("x","y")', "'=1", "007", "7", "__proto__"]
     texts = [f'<img src=x onerror="window.hit=1">{name}' for name in names]
-    toys.write_rows(
-        tmp_path / "t.csv",
-        ["id", "text"],
-        [[f"'{n}" if n == "'=1" else n, t] for n, t in zip(names, texts, strict=True)]
-        + [["rest", "x"]],
-    )
-    q = np.vstack([Q[:6], [1, 0, 0, 0]])
-    page, _ = show(compressed=q, inputs=tmp_path / "t.csv")
-    assert sorted(page.locator(".text").all_inner_texts()) == sorted([*texts, "x"])
-    press(page, *"323232")
-    assert page.evaluate("window.hit") is None
-    saved = save(page, tmp_path / "labels.csv")
-    assert not any(cell.startswith("=") for row in saved for cell in row)
-    _, second = show(compressed=q, inputs=tmp_path / "t.csv", labels=tmp_path / "labels.csv")
-    assert second.labelled == names
+    rows = [[f"'{n}" if n == "'=1" else n, t] for n, t in zip(names, texts, strict=True)]
+    toys.write_rows(tmp_path / "t.csv", ["id", "text"], [*rows, ["rest", "x"]])
+    run = {"compressed": np.vstack([Q[:6], [1, 0, 0, 0]]), "inputs": tmp_path / "t.csv"}
+    show(**run)
+    assert sorted(tab.locator(".text").all_inner_texts()) == sorted([*texts, "x"])
+    press(tab, *"323232")
+    assert tab.evaluate("window.hit") is None
+    assert not any(cell.startswith("=") for row in save().items() for cell in row)
+    assert show(**run, labels=save.file).labelled == names
 
 
-def test_the_inputs_on_which_the_models_disagree_have_their_own_list(show):
-    page, ranking = show(original=P)
-    page.click("[data-view=disagree]")
-    expected = ranking.ids[ranking.predicted != ranking.original]
-    assert len(expected)
-    assert page.locator("#inputs li:visible .id").all_inner_texts() == list(map(str, expected))
+def test_the_inputs_on_which_the_models_disagree_have_their_own_list(show, tab):
+    ranking = show(original=P)
+    tab.click("[data-view=disagree]")
+    expected = list(map(str, ranking.ids[ranking.predicted != ranking.original]))
+    assert tab.locator("#inputs .id").all_inner_texts() == expected
+    assert id_in_view(tab) == expected[0]
 
 
-def test_many_classes_are_found_by_name_or_number(show, tmp_path):
-    names = [f"bird {letter}" for letter in "abcdefghijkl"] + ["sparrow"]
-    page, _ = show(compressed=toys.outputs(5, classes=13)[3], classes=names)
-    press(page, "/", "s", "p", "Enter", "1", "1", "Enter")
-    assert [label for _, label in save(page, tmp_path / "l.csv")] == ["sparrow", "bird l"]
+def test_long_names_and_right_to_left_text_fit_a_phone(show, tab):
+    tab.set_viewport_size({"width": 360, "height": 640})
+    show(inputs=["هذا نص عربي طويل. " * 9] * 40, classes=[f"{'long' * 30}{n}" for n in range(4)])
+    press(tab, "1")
+    assert tab.locator("#exhibit p").evaluate("x => getComputedStyle(x).direction") == "rtl"
+    assert not overflows(tab)
+    whole = "all => all.every(x => x.scrollWidth <= x.clientWidth)"
+    assert tab.locator("#choices button, #inputs output, #answers dd").evaluate_all(whole)
 
 
 def test_pictures_shrink_until_the_page_is_small_enough(tmp_path, monkeypatch):
     monkeypatch.setattr(previews, "_MAX_IMAGE_BYTES", 300_000)
     noise = toys.tinted(40, side=224)[0]
     faultfirst.rank(compressed=Q, inputs=noise, method="deepgini", out=tmp_path)
-    page = Path(tmp_path / "report.html").read_text()
-    assert page.count('<img src="data:image/') == 40
+    page = (tmp_path / "report.html").read_text()
+    assert page.count("data:image/jpeg;base64") == 40
     assert len(page) < 500_000

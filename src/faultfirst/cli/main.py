@@ -17,6 +17,7 @@ from faultfirst.core.errors import FaultfirstError
 SUBCOMMANDS = {
     "predict": "save one model's class probabilities for your inputs",
     "rank": "order inputs so that the compressed model's mistakes come first",
+    "label": "serve a page that saves each label, and works it in as you go",
     "score": "measure how early a ranking found the mistakes",
     "export": "write a ranking's top inputs for a labelling team",
     "estimate": "estimate the compressed model's accuracy from a small audit",

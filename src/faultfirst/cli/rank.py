@@ -43,6 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from pathlib import Path
+    from shlex import quote
 
     from faultfirst.api.rank import rank_from
     from faultfirst.core.remarks import counted
@@ -61,5 +62,5 @@ def run(arguments: argparse.Namespace) -> int:
     ranking = rank_from(options.sources_from(arguments), request, out)
     print(f"Ranked {counted(len(ranking), 'input')} by {ranking.method}: {out / RANKING_FILE}")
     print(outlook(ranking.chances, request.target))
-    print(f"Open {out / PAGE_FILE} to label them.")
+    print(f"To label them, open {out / PAGE_FILE}, or run: faultfirst label {quote(str(out))}")
     return 0

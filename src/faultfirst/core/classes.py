@@ -59,6 +59,9 @@ class Classes:
             return int(number)
         return None
 
+    def is_lacking(self, index: int) -> bool:
+        return _plain(self.name(index)).startswith(LACKING)
+
     def including(self, labels: Iterable[str]) -> "Classes":
         """These classes, and then those that the labels mark as lacking in the model."""
         marked = (x for x in sorted(set(labels)) if _plain(x).startswith(LACKING))

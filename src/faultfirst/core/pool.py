@@ -76,6 +76,14 @@ class Pool:
         return self.task.is_known(self.labels)
 
     @property
+    def is_unsure(self) -> Bools:
+        return np.zeros(len(self), bool) if self.unsure is None else self.unsure
+
+    @property
+    def is_answered(self) -> Bools:
+        return self.is_labelled | self.is_unsure
+
+    @property
     def labelled(self) -> Ints:
         return np.flatnonzero(self.is_labelled)
 

@@ -124,6 +124,21 @@ class OneClass(Task):
 
 
 @dataclass(frozen=True)
+class OneOption(OneClass):
+    """Each question has options of its own. A class is a position; an absent one's logit is -∞."""
+
+    metric: str = "acc"  # as lm-eval calls the way in which the options were scored
+
+    @property
+    def reading(self) -> str:
+        return f"Each question has one right option, and is judged as by lm-eval's {self.metric}."
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return super().record | {"metric": self.metric}
+
+
+@dataclass(frozen=True)
 class SeveralLabels(Task):
     """Each input has any number of labels, and the answer is those that reach their threshold.
 

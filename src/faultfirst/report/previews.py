@@ -22,7 +22,7 @@ def previews(pool: Pool, rows: Ints) -> list[dict[str, str]]:
         return [{} for _ in rows]
     rows = pool.input_rows[rows]
     if inputs.kind != "images":
-        return [{"text": _as_text(inputs, row)} for row in rows]
+        return [{"text": as_text(inputs, row, _MAX_CHARACTERS)} for row in rows]
     kept = inputs.kept_thumbnails(rows) if isinstance(inputs, ImageFolder) else [None] * len(rows)
     files = [file or _thumbnail(inputs, row) for row, file in zip(rows, kept, strict=True)]
     side = THUMBNAIL_SIDE
@@ -45,10 +45,10 @@ def _data_uri(file: bytes) -> str:
     return data_uri(file, "image/png" if file.startswith(b"\x89PNG") else "image/jpeg")
 
 
-def _as_text(inputs: Inputs, row: int) -> str:
+def as_text(inputs: Inputs, row: int, most_characters: int) -> str:
     item = inputs.load(np.array([row]), None).items[0]
     if isinstance(item, str):
-        return item if len(item) <= _MAX_CHARACTERS else item[:_MAX_CHARACTERS] + "…"
+        return item if len(item) <= most_characters else item[:most_characters] + "…"
     values = np.trim_zeros(np.ravel(item)) if item.dtype.kind in "iu" else np.ravel(item)
     shown = " ".join(f"{value:.6g}" for value in values[:_MAX_NUMBERS].tolist())
     return shown + " …" * (len(values) > _MAX_NUMBERS)

@@ -1,16 +1,15 @@
 """The page on which a ranking's top inputs are looked at and labelled."""
 
-import hashlib
-from collections import Counter
 from typing import Any
 
 import numpy as np
 
-from faultfirst.core.arrays import Ints
 from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import counted
-from faultfirst.files.tables.writing import text_cell
 from faultfirst.rankers.ordering import Order, Request
+from faultfirst.report.labelling.cards import Card, card, copies_by_row, ranked_card
+from faultfirst.report.labelling.marks import marks_by_id, model_mark, released_mark
+from faultfirst.report.labelling.vocabulary import label_of, vocabulary
 from faultfirst.report.page import render
 from faultfirst.report.previews import previews
 
@@ -19,28 +18,23 @@ DISAGREEMENTS = 300
 
 _NEXT_LABELS = 100
 _MAX_EARLIER_BYTES = 2_000_000
-_MAX_NAME_CHARACTERS = 200
+_EARLIER_CARDS = 300
 
 
 def ranking_page(pool: Pool, order: Order, request: Request) -> str:
-    predicted, differs = pool.candidate.answers, pool.is_flip
+    differs = pool.is_flip
     disagreements = np.flatnonzero(differs[order.rows])
-    top = np.arange(min(TOP_INPUTS, len(order.rows)))
-    shown = np.union1d(top, disagreements[:DISAGREEMENTS])
-    rows = order.rows[shown]
-    copies = Counter([] if order.leaders is None else order.leaders.tolist())
-    inputs = [
-        {
-            "image": None,
-            "text": None,
-            **preview,
-            **_card(pool, order, position, copies),
-            "is_top": position < len(top),
-            "disagree": differs[row],
-        }
-        for position, row, preview in zip(shown, rows, previews(pool, rows), strict=True)
+    top = min(TOP_INPUTS, len(order.rows))
+    positions = np.union1d(np.arange(top), disagreements[:DISAGREEMENTS])
+    copies = copies_by_row(order)
+    cards = [
+        ranked_card(pool, order, position, copies)
+        | {"rank": position + 1, "views": _views(position < top, differs[order.rows[position]])}
+        for position in positions.tolist()
     ]
-    listed = int(differs[rows].sum())
+    views = {"top": f"Top {top}"}
+    if listed := int(differs[order.rows[positions]].sum()):
+        views["disagree"] = f"The models disagree ({_part_of(listed, len(disagreements))})"
     return render(
         "ranking.html",
         outlook=outlook(order.chances, request.target),
@@ -48,12 +42,9 @@ def ranking_page(pool: Pool, order: Order, request: Request) -> str:
         notes=pool.remarks.notes,
         figures=_figures(pool, order, differs),
         used=_used(pool, request),
-        top_count=len(top),
-        disagreements=listed and _part_of(listed, len(disagreements)),
+        views=views,
         ranked=f"{len(order.rows):,}",
-        has_texts=any(card["text"] for card in inputs),
-        inputs=inputs,
-        data=_script_data(pool, rows, predicted),
+        data=_script_data(pool, order, cards),
     )
 
 
@@ -69,30 +60,8 @@ def outlook(chances: Any, target: str) -> str:
     return f"The next {counted(len(following), 'label')} should find about {expected}."
 
 
-def _card(pool: Pool, order: Order, position: int, copies: Counter[int]) -> dict[str, Any]:
-    row, answers = order.rows[position], []
-    for outputs in pool.outputs:
-        answer = int(outputs.answers[row])
-        share = outputs.confidences[row]
-        confidence = "" if np.isnan(share) else f"{share:.0%}"
-        answers.append((outputs.name, _name(pool, answer), confidence))
-    if order.suggested is not None:
-        answers.append(("suggested", _name(pool, order.suggested[position]), ""))
-    if order.chances is not None:
-        answers.append(("chance", "", f"{order.chances[position]:.0%}"))
-    badge = copies[row] and f"+{counted(copies[row], 'near-duplicate')}"
-    if order.leaders is not None and order.leaders[position] >= 0:
-        badge = "near-duplicate"
-    name = pool.ids[row][:_MAX_NAME_CHARACTERS]
-    return {"rank": position + 1, "id": name, "answers": answers, "copies": badge}
-
-
-def _name(pool: Pool, index: int) -> str:
-    return _short(pool, index) if pool.classes.names else f"class {index}"
-
-
-def _short(pool: Pool, index: int) -> str:
-    return pool.classes.name(index)[:_MAX_NAME_CHARACTERS]
+def _views(is_top: bool, is_flip: bool) -> list[str]:
+    return [name for name, is_in in (("top", is_top), ("disagree", is_flip)) if is_in]
 
 
 def _figures(pool: Pool, order: Order, differs: Any) -> list[tuple[str, str]]:
@@ -129,27 +98,24 @@ def _part_of(shown: int, total: int) -> str:
     return f"{total:,}" if shown == total else f"first {shown:,} of {total:,}"
 
 
-def _script_data(pool: Pool, rows: Ints, predicted: Ints) -> dict[str, Any]:
-    classes = range(pool.classes.count)
-    labelled = pool.labelled
-    cells = [text_cell(name) for name in pool.ids.take(labelled)]
-    is_complete = sum(len(cell) + 10 for cell in cells) <= _MAX_EARLIER_BYTES
-    earlier = dict(zip(cells, labelled.tolist(), strict=True)) if is_complete else {}
+def _script_data(pool: Pool, order: Order, cards: list[Card]) -> dict[str, Any]:
+    answered = np.flatnonzero(pool.is_answered)
+    is_complete = sum(len(name) + 10 for name in pool.ids.take(answered)) <= _MAX_EARLIER_BYTES
+    earlier = answered if is_complete else answered[:0]
     seen = pool.seen_in_training
-    return {
-        "fingerprint": _fingerprint(pool, predicted),
-        "classes": [_short(pool, index) for index in classes],
-        "classCells": [text_cell(pool.classes.written(index)) for index in classes],
-        "inputs": [{"cell": text_cell(pool.ids[r]), "predicted": int(predicted[r])} for r in rows],
-        "earlier": [[cell, int(pool.labels[row])] for cell, row in earlier.items()],
+    trained = earlier[:0] if seen is None else earlier[seen[earlier]]
+    to_correct = np.setdiff1d(earlier, [*trained, *(one["row"] for one in cards)])
+    cards = cards + [card(pool, row) | {"views": []} for row in to_correct[:_EARLIER_CARDS]]
+    rows = np.array([one["row"] for one in cards])
+    marks = marks_by_id(pool, rows, np.concatenate([to_correct, order.rows, trained]))
+    return vocabulary(pool) | {
+        "isLive": False,
+        "hidesAnswers": False,
+        "cards": [one | shown for one, shown in zip(cards, previews(pool, rows), strict=True)],
+        "marks": list(marks.items()),
+        "model": model_mark(pool.candidate),
+        "releasedMark": released_mark(pool),
+        "earlier": [[pool.ids[row], label_of(pool, row)] for row in earlier.tolist()],
         "hasAllEarlier": is_complete,
-        "seenInTraining": [cell for cell, row in earlier.items() if seen is not None and seen[row]],
+        "seenInTraining": pool.ids.take(trained),
     }
-
-
-def _fingerprint(pool: Pool, predicted: Ints) -> str:
-    """The browser keeps labels under it, so they outlive a new ranking of the same inputs."""
-    content = hashlib.sha256(predicted.tobytes())
-    content.update(repr((pool.ids.names, pool.classes.count, pool.classes.names)).encode())
-    content.update(pool.candidate.probabilities[:100].round(2).tobytes())
-    return content.hexdigest()[:32]

@@ -24,16 +24,18 @@ _FORMAT_VERSION = 1
 _CONFIDENCE_TOLERANCE = 2e-3  # Admits another machine's rounding, and three decimals in a CSV file.
 
 
-def write_fingerprints(folder: Path, pool: Pool, ids: Iterable[str]) -> None:
+def write_fingerprints(
+    folder: Path, pool: Pool, ids: Iterable[str], name: str = FINGERPRINTS_FILE
+) -> None:
     rows = pool.ids.rows_of(sorted(set(ids)))
     rows = np.unique(rows[rows != UNKNOWN])
     record = {"format_version": _FORMAT_VERSION, "ids": pool.ids.take(rows), **_of(pool, rows)}
-    write_json(folder / FINGERPRINTS_FILE, record)
+    write_json(folder / name, record)
 
 
-def check_labels_belong(folder: Path, pool: Pool) -> None:
+def check_labels_belong(folder: Path, pool: Pool, name: str = FINGERPRINTS_FILE) -> None:
     """Refuse a folder whose labels are for other inputs than the pool's."""
-    if not (file := folder / FINGERPRINTS_FILE).is_file():
+    if not (file := folder / name).is_file():
         return
     match read_json(file):
         case {"format_version": 1, "ids": list(ids), "content": content, "models": list(models)}:

@@ -1,0 +1,62 @@
+"""What a browser keeps labels under, so that they stay with their inputs and with no others."""
+
+import hashlib
+import time
+
+import numpy as np
+
+from faultfirst.core.arrays import Ints
+from faultfirst.core.outputs import Outputs
+from faultfirst.core.pool import Pool
+
+_DIGITS = 10
+_ROWS_A_STEP = 1_000
+_MOST_BYTES = 3_000_000
+_MOST_SECONDS = 3
+_TELLING_ROWS = 20
+
+
+def marks_by_id(pool: Pool, shown: Ints, others: Ints) -> dict[str, str]:
+    """A mark of each input's content: for all of `shown`, and as many `others` as is cheap."""
+    marks = dict(zip(pool.ids.take(shown), _marks(pool, shown), strict=True))
+    deadline, size = time.monotonic() + _MOST_SECONDS, 0
+    for start in range(0, len(others), _ROWS_A_STEP):
+        rows = others[start : start + _ROWS_A_STEP]
+        ids = pool.ids.take(rows)
+        size += len(ascii(ids)) + (_DIGITS + 6) * len(ids)
+        if size > _MOST_BYTES or time.monotonic() > deadline:
+            break
+        marks |= zip(ids, _marks(pool, rows), strict=True)
+    return marks
+
+
+def model_mark(outputs: Outputs) -> str:
+    """While this stays, a class's number keeps its meaning under any name."""
+    first = outputs.take(slice(_TELLING_ROWS))
+    return outputs.made_with.get("sha256") or _digest(first.answers.tobytes() + _scores(first))
+
+
+def released_mark(pool: Pool) -> str:
+    """The one key under which the first release kept all labels of a ranking."""
+    content = hashlib.sha256(pool.candidate.answers.tobytes())
+    content.update(repr((pool.ids.names, pool.classes.count, pool.classes.names)).encode())
+    content.update(pool.candidate.probabilities[:100].round(2).tobytes())
+    return content.hexdigest()[:32]
+
+
+def _marks(pool: Pool, rows: Ints) -> list[str]:
+    if pool.inputs is not None:
+        return [digest.hex()[:_DIGITS] for digest in pool.inputs.digests(pool.input_rows[rows])]
+    # Only the scores tell these inputs from others, and one row of them may be all 0 and 1.
+    first = pool.candidate.take(slice(_TELLING_ROWS))
+    common = first.answers.tobytes() + _scores(first)
+    own = np.round(pool.candidate.take(rows).confidences, 3).astype(np.float32)
+    return [_digest(common + confidence.tobytes()) for confidence in own]
+
+
+def _scores(outputs: Outputs) -> bytes:
+    return np.round(outputs.confidences, 3).astype(np.float32).tobytes()
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:_DIGITS]
