@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-import requests
 from api import toys
 from browsers import wait_until
 from PIL import Image
+from server.client import Client
 
 import faultfirst
 from faultfirst import FaultfirstError
@@ -17,24 +17,6 @@ from faultfirst import FaultfirstError
 TRUTH, EMBEDDINGS, P, Q = toys.outputs(60)
 IMAGES = toys.tinted(60)[0]
 RUN = {"compressed": Q, "classes": ["cat", "dog", "=fox", "unsure"], "method": "pcs"}
-
-
-class Client:
-    def __init__(self, served):
-        self.root, _, self.token = served.address.partition("?token=")
-        self.session = requests.Session()
-        self.session.trust_env = False
-
-    def get(self, path, headers=None, **query):
-        query = {"token": self.token} | query
-        return self.session.get(self.root + path, params=query, headers=headers)
-
-    def post(self, body, **more):
-        return self.session.post(f"{self.root}exchange?token={self.token}", json=body, **more)
-
-    def give(self, *answers):
-        given = [dict(zip(("row", "label", "was"), (*x, None), strict=False)) for x in answers]
-        return self.post({"answers": given, "since": 0, "count": 100}).json()
 
 
 @pytest.fixture

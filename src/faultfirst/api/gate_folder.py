@@ -10,7 +10,7 @@ from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import Remarks, some_of
 from faultfirst.files.labels.known import KnownLabels
 from faultfirst.files.labels.voting import read_ballots
-from faultfirst.files.results.audit_folder import AuditFolder
+from faultfirst.files.results.audit_folder import LIVE_SHEET, AuditFolder
 
 
 def labels_of(pool: Pool, given: Any) -> KnownLabels:
@@ -27,7 +27,9 @@ def with_sheets(
         remarks.note(f"The labels in {some_of([x.name for x in folder.copies])} count too.")
     files = [file for file in given if file.exists()]
     unread = [x for x in folder.filled_sheets if not any(map(x.samefile, files))]
-    return known.with_ballots([folder.ballots[sheet] for sheet in unread], remarks)
+    known = known.with_ballots([folder.ballots[x] for x in unread if x.name != LIVE_SHEET], remarks)
+    live = folder.ballots.get(folder.path / LIVE_SHEET)
+    return known.with_last_word(live, remarks) if live and live.votes else known
 
 
 def warn_if_trained_on(pool: Pool, remarks: Remarks) -> None:

@@ -6,49 +6,52 @@ it can delay a verdict and never cause one.
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
-from faultfirst.analyses.sequential.verdicts import Interval, Verdict
 from faultfirst.api.compare import contest_of, write_comparison
 from faultfirst.api.estimate import estimator_of, write_estimate
 from faultfirst.api.gate_folder import with_sheets
+from faultfirst.core.arrays import Array
 from faultfirst.core.remarks import Remarks
 from faultfirst.files.labels.ballots import read_ballot
 from faultfirst.files.results.audit_folder import AuditFolder
 from faultfirst.files.results.gate_state import read_state
-
-
-class Line(NamedTuple):
-    name: str
-    change: Interval | None  # None for an estimate without the original.
-    verdict: Verdict | None  # None for an estimate without a greatest drop.
-    labels_needed: int
-
-
-class Progress(NamedTuple):
-    standings: list[Line]
-    recommended: str | None
-    accuracy: Interval | None  # Only an estimate has one.
-    max_drop: float | None
-    to_label: list[str]
+from faultfirst.report.labelling.gate_panel import Line, Progress
 
 
 class OpenGate:
     def __init__(self, folder: Path, without: Path | None) -> None:
         self.folder, self._state = folder, (state := read_state(folder))
         self.command, self.inputs = state.command, state.inputs
-        sheets = AuditFolder(folder, [without] if without else [])
+        sheets = AuditFolder(folder, without=without)
         self.known = with_sheets(state.known, sheets, Remarks(is_logged=False))
         self._contest = contest_of(state) if state.command == "compare" else None
+
+    @property
+    def main_answers(self) -> Array:
+        """An audited model's, or the original's in a comparison."""
+        return self._state.arrays["before" if self._contest else "answers"]
+
+    def answers_on(self, row: int) -> dict[str, Array]:
+        """By model. Of several candidates, only those that differ from the original."""
+        arrays = self._state.arrays
+        answers = {"original": arrays["before"][row]} if "before" in arrays else {}
+        if self._contest is None:
+            return {"compressed": arrays["answers"][row], **answers}
+        for entrant in self._contest.entrants:
+            for own in entrant.answers[entrant.rows == row]:
+                answers[entrant.name] = own
+        return answers
 
     def progress(self, labels: Mapping[str, str]) -> Progress:
         """With these labels, by id and as a sheet would hold them, on top of the folder's."""
         remarks = Remarks(is_logged=False)
-        known = self.known.with_ballots([read_ballot(labels)] if labels else [], remarks)
+        known = self.known.with_last_word(read_ballot(labels), remarks) if labels else self.known
         if self._contest:
             now = self._contest.comparison(known)
             lines = [Line(x.name, x.change, x.verdict, x.labels_needed) for x in now.candidates]
-            return Progress(lines, now.recommended, None, now.max_drop, now.to_label)
+            return Progress(
+                lines, now.recommended, None, now.max_drop, now.to_label, now.is_settled
+            )
         audit = estimator_of(self._state).estimate(known, remarks, classes=False)
         line = Line("compressed", audit.change, audit.verdict, len(audit.to_label))
         return Progress([line], None, audit.accuracy, audit.max_drop, audit.to_label)

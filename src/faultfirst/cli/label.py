@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"Each answer is saved in {job.sheet}. Ctrl-C stops.", flush=True)
         served.server.run()
     if job.sheet.exists():
-        print(f"\n{job.parting_words(served.sitting.pool)}")
+        print(f"\n{job.finish(served.sitting.pool)}")
     return 0
 
 

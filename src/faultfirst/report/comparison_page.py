@@ -7,7 +7,7 @@ from faultfirst.analyses.compare.findings import Comparison
 from faultfirst.report import gate_wording as wording
 from faultfirst.report.page import render
 
-_TONES = {"pass": "good", "fail": "bad", "undecided": "warn"}
+TONES = {"pass": "good", "fail": "bad", "undecided": "warn"}
 _NARROWEST = 0.01
 
 
@@ -43,6 +43,6 @@ def comparison_page(result: Comparison) -> str:
         standings=wording.in_preferred_order(result),
         columns=wording.comparison_columns(result),
         axis=axis_for(result),
-        tones=_TONES,
+        tones=TONES,
         wording=wording,
     )

@@ -8,33 +8,49 @@ import numpy as np
 from faultfirst.core.arrays import Bools
 from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import counted
+from faultfirst.files.results.fingerprints import check_labels_belong, write_fingerprints
+from faultfirst.files.results.saved_pool import read_pool
 from faultfirst.rankers.ordering import Order, Request, order_pool
-from faultfirst.report.labelling.cards import Card, copies_by_row, ranked_card
+from faultfirst.report.labelling.cards import Card, card, copies_by_row, ranked_card
 from faultfirst.report.page import render
 from faultfirst.report.ranking_page import outlook
-from faultfirst.server.job import Advice, Job
+from faultfirst.server.job import Advice, Job, differences
 
 SHEET_FILE = "labels.csv"
+
+_FINGERPRINTS_FILE = "labelling-fingerprints.json"
+_FINGERPRINTED = 200
 
 
 class RankingJob(Job):
     heading = "Label these first"
     hides_answers = False
+    sheet_keeps_given = True
 
-    def __init__(self, folder: Path, pool: Pool, stored: dict[str, Any], threads: int) -> None:
-        self.sheet, self.pool = folder / SHEET_FILE, pool
-        self.request, self._threads = Request(**stored["request"]), threads
-        self._stored_order = Order(**stored["order"])
+    def __init__(self, folder: Path, threads: int) -> None:
+        self._saved = saved = read_pool(folder)
+        self.sheet, self.pool = folder / SHEET_FILE, saved.pool
+        self.request, self._threads = Request(**saved.extras["request"]), threads
+
+    def open_inputs(self, moved_to: str | None, text_column: str | None) -> None:
+        self.pool = self._saved.with_inputs(moved_to, text_column)
+
+    def card(self, pool: Pool, row: int) -> Card:
+        return card(pool, row)
 
     def first_advice(self, pool: Pool) -> Advice:
-        return _RankingAdvice(self, self._stored_order, self.pool)
+        if differences(self.pool, pool).any():
+            check_labels_belong(self.sheet.parent, pool, _FINGERPRINTS_FILE)
+        return _RankingAdvice(self, Order(**self._saved.extras["order"]), self.pool)
 
     def advise(self, pool: Pool) -> Advice:
+        some = np.flatnonzero(differences(self.pool, pool))[:_FINGERPRINTED]
+        write_fingerprints(self.sheet.parent, pool, pool.ids.take(some), _FINGERPRINTS_FILE)
         if not len(pool.unlabelled):
             return _RankingAdvice(self, Order(rows=pool.unlabelled, scores=np.empty(0)), pool)
         return _RankingAdvice(self, order_pool(pool, self.request, self._threads), pool)
 
-    def parting_words(self, pool: Pool) -> str:
+    def finish(self, pool: Pool) -> str:
         return (
             f"{self.sheet} has {counted(len(pool.labelled), 'label')}. Run label again to go on, "
             "or give that file to any command with --labels."

@@ -14,9 +14,11 @@ import waitress
 from filelock import FileLock, Timeout
 
 from faultfirst.core.errors import FaultfirstError
-from faultfirst.files.results.saved_pool import read_pool
+from faultfirst.files.results.gate_state import STATE_FILE
+from faultfirst.files.results.saved_pool import POOL_FILE
 from faultfirst.server.app import MAX_REQUEST_BYTES, create_app
 from faultfirst.server.exhibits import OwnInputs, StandIns
+from faultfirst.server.gate_job import GateJob
 from faultfirst.server.job import Job
 from faultfirst.server.ranking_job import RankingJob
 from faultfirst.server.sitting import Sitting
@@ -68,12 +70,19 @@ def listening(folder: Path, options: Options) -> Iterator[Listening]:
 
 
 def _job_in(folder: Path, options: Options) -> Job:
-    saved = read_pool(folder)
-    needs_inputs = options.show is None or options.inputs is not None
-    pool = saved.with_inputs(options.inputs, options.text_column) if needs_inputs else saved.pool
-    if pool.inputs is None and options.show is None:
-        pool.remarks.warn("The page has only ids to show. Give --inputs or --show.")
-    return RankingJob(folder, pool, saved.extras, options.threads)
+    written = [file for name in (POOL_FILE, STATE_FILE) if (file := folder / name).is_file()]
+    if not written:
+        raise FaultfirstError(
+            f"{folder} holds nothing that label can go on from. Give the --out of rank, estimate "
+            "or compare. If an earlier version wrote it, run that command again; its labels stay."
+        )
+    is_gate = max(written, key=lambda file: file.stat().st_mtime).name == STATE_FILE
+    job = GateJob(folder) if is_gate else RankingJob(folder, options.threads)
+    if options.show is None or options.inputs is not None:
+        job.open_inputs(options.inputs, options.text_column)
+    if job.pool.inputs is None and options.show is None:
+        job.pool.remarks.warn("The page has only ids to show. Give --inputs or --show.")
+    return job
 
 
 @contextmanager

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from faultfirst.core.arrays import Bools
 from faultfirst.core.classes import LACKING
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.pool import Pool
@@ -16,8 +15,7 @@ from faultfirst.core.remarks import Remarks, counted, log, quoted
 from faultfirst.core.task import UNLABELLED
 from faultfirst.files.labels.sheet import Sheet
 from faultfirst.files.labels.voting import UNSURE
-from faultfirst.files.results.fingerprints import check_labels_belong, write_fingerprints
-from faultfirst.report.labelling.cards import Card, card
+from faultfirst.report.labelling.cards import Card
 from faultfirst.report.labelling.vocabulary import (
     MAX_NAME_CHARACTERS,
     Label,
@@ -25,11 +23,9 @@ from faultfirst.report.labelling.vocabulary import (
     may_lack_classes,
     name_of,
 )
-from faultfirst.server.job import Advice, Job
+from faultfirst.server.job import Job, differences
 
 _MOST_FOUND = 200
-_FINGERPRINTED = 200
-_FINGERPRINTS_FILE = "labelling-fingerprints.json"
 
 
 class Answer(NamedTuple):
@@ -42,14 +38,13 @@ class Sitting:
     """`pool` is replaced and never changed, so any thread may read it."""
 
     def __init__(self, job: Job) -> None:
-        self.job, self.sheet = job, Sheet(job.sheet)
+        self.job, self.sheet = job, Sheet(job.sheet, keeps_given=job.sheet_keeps_given)
         self.pool = self.sheet.read_into(job.pool)
         self.problem: str | None = None
         self._changed_rows: list[int] = []
         self._lock, self._is_stale = threading.Lock(), threading.Event()
         self._is_closed = False
-        if (is_new := _differences(job.pool, self.pool)).any():
-            check_labels_belong(job.sheet.parent, self.pool, _FINGERPRINTS_FILE)
+        if (is_new := differences(job.pool, self.pool)).any():
             self._is_stale.set()
         if overruled := int((is_new & job.pool.is_labelled).sum()):
             job.pool.remarks.warn(f"{job.sheet} overrules {counted(overruled, 'given label')}.")
@@ -69,7 +64,7 @@ class Sitting:
             "revision": revision,
             "changes": [[row, label_of(pool, row)] for row in changed],
             "conflicts": [
-                {"position": place, "card": _labelled_card(pool, answers[place].row)}
+                {"position": place, "card": self._labelled_card(pool, answers[place].row)}
                 for place in refused
             ],
             "next": [advice.card(pool, place) | {"label": None} for place in places],
@@ -79,11 +74,13 @@ class Sitting:
     def answered(self, query: str) -> list[Card]:
         """The latest first."""
         pool, wanted, found = self.pool, _plain(query), []
-        for row in reversed(self.sheet.rows):
+        for row in dict.fromkeys(
+            [*self.sheet.rows[::-1], *np.flatnonzero(pool.is_answered).tolist()]
+        ):
             label = label_of(pool, row)
             texts = (pool.ids[row], name_of(label, pool.classes))
             if label is not None and any(wanted in _plain(text) for text in texts):
-                found.append(_labelled_card(pool, row))
+                found.append(self._labelled_card(pool, row))
                 if len(found) == _MOST_FOUND:
                     break
         return found
@@ -113,7 +110,7 @@ class Sitting:
         """Another program's rows count, and answers that it dropped are put back."""
         if self.sheet.was_changed_by_others:
             pool = self.sheet.read_into(self.pool)
-            self._move_on_to(pool, np.flatnonzero(_differences(self.pool, pool)).tolist())
+            self._move_on_to(pool, np.flatnonzero(differences(self.pool, pool)).tolist())
             self.sheet.write(pool, {})
 
     def _move_on_to(self, pool: Pool, changed_rows: list[int]) -> None:
@@ -126,17 +123,15 @@ class Sitting:
             self._is_stale.clear()
             began = time.monotonic()
             try:
-                self.advice, self.problem = self._advised(), None
+                pool = replace(self.pool, remarks=Remarks(is_logged=False))
+                self.advice, self.problem = self.job.advise(pool), None
             except Exception as error:  # Labelling goes on, down the last order.
                 self.problem = f"The labels are saved, but could not be worked in: {error}"
                 log.warning(self.problem, exc_info=not isinstance(error, FaultfirstError | OSError))
             time.sleep((time.monotonic() - began) / 4)  # Leaves the page some of a busy core.
 
-    def _advised(self) -> Advice:
-        pool = replace(self.pool, remarks=Remarks(is_logged=False))
-        latest = pool.ids.take(self.sheet.rows[-_FINGERPRINTED:])
-        write_fingerprints(self.sheet.path.parent, pool, latest, _FINGERPRINTS_FILE)
-        return self.job.advise(pool)
+    def _labelled_card(self, pool: Pool, row: int) -> Card:
+        return self.job.card(pool, row) | {"label": label_of(pool, row)}
 
 
 def _with_label(pool: Pool, row: int, label: Label) -> Pool:
@@ -155,14 +150,6 @@ def _with_label(pool: Pool, row: int, label: Label) -> Pool:
             raise refusal
         pool, labels[row] = pool.with_classes(classes), index
     return replace(pool, labels=labels, unsure=unsure)
-
-
-def _differences(one: Pool, other: Pool) -> Bools:
-    return one.task.differ(one.labels, other.labels) | (one.is_unsure != other.is_unsure)
-
-
-def _labelled_card(pool: Pool, row: int) -> Card:
-    return card(pool, row) | {"label": label_of(pool, row)}
 
 
 def _plain(text: str) -> str:

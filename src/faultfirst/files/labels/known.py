@@ -10,7 +10,7 @@ from faultfirst.core.arrays import Array, Bools
 from faultfirst.core.classes import Classes
 from faultfirst.core.ids import UNKNOWN, Ids
 from faultfirst.core.remarks import Remarks, counted
-from faultfirst.core.task import Task
+from faultfirst.core.task import UNLABELLED, Task
 from faultfirst.files.labels.ballots import Ballot
 from faultfirst.files.labels.voting import pool_votes, rows_voted_on, written_labels
 
@@ -43,6 +43,16 @@ class KnownLabels:
             remarks.warn(f"The audit's sheets overrule {counted(clashes, 'given label')}.")
         labels = self.task.overruled(self.labels, newer)
         return replace(self, classes=classes, labels=labels).seen_in(ballots)
+
+    def with_last_word(self, ballot: Ballot, remarks: Remarks) -> Self:
+        """Each of its rows replaces what was known, even if it is blank or "unsure"."""
+        rows, labels, seen = (
+            rows_voted_on(ballot, self.ids),
+            self.labels.copy(),
+            self.was_seen.copy(),
+        )
+        labels[rows], seen[rows] = UNLABELLED, False
+        return replace(self, labels=labels, was_seen=seen).with_ballots([ballot], remarks)
 
     def seen_in(self, ballots: Sequence[Ballot]) -> Self:
         seen = self.was_seen.copy()

@@ -28,10 +28,9 @@ _COLUMNS = ("id", "label", "seen_in_training")
 
 
 class Sheet:
-    """It also holds the labels that its pool came with, so it is all that a next run needs."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, *, keeps_given: bool) -> None:
+        """With `keeps_given` it also holds a pool's own labels, so a next run needs no other."""
+        self.path, self._keeps_given = path, keeps_given
         self._lines: dict[int, str] = {}  # By row, the latest answer last.
         self._strangers: list[str] = []  # Lines for inputs that are not in the pool.
         self._has_training_column = False
@@ -47,13 +46,16 @@ class Sheet:
 
     def read_into(self, pool: Pool) -> Pool:
         """The pool with the file's rows laid over its labels. A blank row takes a label away."""
-        stamp, listed, strangers = _stamp_of(self.path), np.empty(0, np.int64), []
+        stamp = _stamp_of(self.path)
+        listed: Ints = np.empty(0, np.int64)
+        strangers: list[tuple[str, str, bool]] = []
         if stamp is not None and len(self._checked_lines()) > 1:
             pool, listed, strangers = _with_file(pool, self.path)
         seen = pool.seen_in_training
         self._has_training_column = seen is not None or any(is_seen for *_, is_seen in strangers)
         self._strangers = [self._line(*stranger) for stranger in strangers]
-        unlisted = np.setdiff1d(np.flatnonzero(pool.is_answered), listed)
+        given = np.flatnonzero(pool.is_answered & self._keeps_given)
+        unlisted = np.setdiff1d(np.append(given, np.array(self.rows, np.int64)), listed)
         self._lines = {
             row: self._line_of(pool, row) for row in [*unlisted.tolist(), *listed.tolist()]
         }
@@ -80,13 +82,8 @@ class Sheet:
         return "\n".join([header, *self._strangers, *lines.values(), ""])
 
     def _line_of(self, pool: Pool, row: int) -> str:
-        cell = ""
-        if pool.task.is_known(pool.labels[row]):
-            cell = pool.task.written(pool.labels[row], pool.classes)
-        elif pool.unsure is not None and pool.unsure[row]:
-            cell = unsure_word(pool.classes)
         is_seen = pool.seen_in_training is not None and pool.seen_in_training[row]
-        return self._line(pool.ids[row], cell, bool(is_seen))
+        return self._line(pool.ids[row], cell_of(pool, row), bool(is_seen))
 
     def _line(self, name: str, label: str, is_seen: bool) -> str:
         mark = ("," + ("yes" if is_seen else "no")) * self._has_training_column
@@ -103,6 +100,12 @@ class Sheet:
                 "label. Move the file out of the folder, and give it with --labels."
             )
         return lines
+
+
+def cell_of(pool: Pool, row: int) -> str:
+    if pool.task.is_known(pool.labels[row]):
+        return pool.task.written(pool.labels[row], pool.classes)
+    return unsure_word(pool.classes) if pool.unsure is not None and pool.unsure[row] else ""
 
 
 def _with_file(pool: Pool, path: Path) -> tuple[Pool, Ints, list[tuple[str, str, bool]]]:

@@ -19,9 +19,10 @@ from faultfirst.files.tables.writing import write_csv
 
 FORMAT_VERSION = 1
 RESULT_FILE = "estimate.json"
+LIVE_SHEET = "audit-labelled.csv"  # `faultfirst label` keeps this one, and it overrules the others.
 # Browsers and file managers name a returned sheet `audit (1).csv` or `Copy of audit.xlsx`.
 _SHEET = re.compile(r"(?![.~]).*audit.*\.(csv|tsv|xlsx)", re.IGNORECASE)
-_OUR_SHEET = re.compile(r"audit(-\d+)?\.csv")
+_OUR_SHEET = re.compile(r"audit(-\d+|-labelled)?\.csv")
 
 
 def is_sheet(file: Path) -> bool:
@@ -29,11 +30,13 @@ def is_sheet(file: Path) -> bool:
 
 
 class AuditFolder:
-    def __init__(self, path: Path, being_read: Iterable[Path] = ()) -> None:
+    def __init__(
+        self, path: Path, being_read: Iterable[Path] = (), without: Path | None = None
+    ) -> None:
         """`being_read` are the run's other files, which are no sheets whatever they are called."""
         self.path = path
         others = {file.absolute() for file in being_read if not _OUR_SHEET.fullmatch(file.name)}
-        sheets = (file for file in sorted(path.glob("*")) if is_sheet(file))
+        sheets = (file for file in sorted(path.glob("*")) if is_sheet(file) and file != without)
         self.ballots = {x: read_ballot(x) for x in sheets if x.absolute() not in others}
         self.votes = {sheet: ballot.votes for sheet, ballot in self.ballots.items()}
 

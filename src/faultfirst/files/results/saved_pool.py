@@ -40,15 +40,9 @@ class SavedPool:
 
     def with_inputs(self, moved_to: str | None = None, text_column: str | None = None) -> Pool:
         """The pool with its inputs opened again, provided that they are still the same."""
-        recorded = self.pool.record.get("inputs") or {}
-        if (path := moved_to or recorded.get("path")) is None:
+        if (inputs := reopen_inputs(self.pool.record.get("inputs"), moved_to, text_column)) is None:
             return self.pool
-        column = text_column or recorded.get("text_column")
-        try:
-            inputs = open_inputs(path, text_column=column, cache=Cache(False), threads=1)
-        except FaultfirstError as error:
-            raise FaultfirstError(f"{error} If the inputs have moved, give --inputs.") from error
-        pool = replace(self.pool, inputs=inputs, input_rows=self._rows_in(inputs))
+        pool = replace(self.pool, inputs=inputs, input_rows=rows_in(inputs, self.pool))
         pairs = zip(_sample(pool), self.digests, _digests(pool), strict=False)
         if changed := [pool.ids[row] for row, then, now in pairs if then != now]:
             raise FaultfirstError(
@@ -56,13 +50,29 @@ class SavedPool:
             )
         return pool
 
-    def _rows_in(self, inputs: Inputs) -> Ints:
-        ids, rows = self.pool.ids, self.pool.input_rows
-        if inputs.ids.names is not None and ids.names is not None:
-            rows = inputs.ids.rows_of(ids.names)
-        if len(missing := np.flatnonzero((rows == UNKNOWN) | (rows >= len(inputs)))):
-            raise FaultfirstError(f"{inputs.source} lacks {some_of(ids.take(missing))}. {_AGAIN}")
-        return rows
+
+def reopen_inputs(
+    recorded: dict[str, Any] | None, moved_to: str | None, text_column: str | None
+) -> Inputs | None:
+    """`recorded` is what a pool's record says of its inputs."""
+    recorded = recorded or {}
+    if (path := moved_to or recorded.get("path")) is None:
+        return None
+    column = text_column or recorded.get("text_column")
+    try:
+        return open_inputs(path, text_column=column, cache=Cache(False), threads=1)
+    except FaultfirstError as error:
+        raise FaultfirstError(f"{error} If the inputs have moved, give --inputs.") from error
+
+
+def rows_in(inputs: Inputs, pool: Pool) -> Ints:
+    """By id; and by position where only one side has ids, as long as both are as many."""
+    rows = inputs.ids.rows_of(pool.ids.take(range(len(pool))))
+    if len(inputs) == len(pool) and None in (inputs.ids.names, pool.ids.names) and UNKNOWN in rows:
+        return np.arange(len(pool))
+    if len(missing := np.flatnonzero(rows == UNKNOWN)):
+        raise FaultfirstError(f"{inputs.source} lacks {some_of(pool.ids.take(missing))}. {_AGAIN}")
+    return rows
 
 
 def write_pool(folder: Path, pool: Pool, **extras: Any) -> None:
@@ -96,17 +106,13 @@ def write_pool(folder: Path, pool: Pool, **extras: Any) -> None:
 def read_pool(folder: Path) -> SavedPool:
     file = folder / POOL_FILE
     try:
-        with np.load(file, allow_pickle=False) as arrays:
+        with file.open("rb") as content, np.load(content, allow_pickle=False) as arrays:
             if arrays["format_version"] != _FORMAT_VERSION:
                 raise ValueError
             header = json.loads(
                 arrays["header"].tobytes(), object_hook=lambda value: _restored(value, arrays)
             )
         return SavedPool(_as_pool(header["pool"], str(file)), header["extras"], header["digests"])
-    except FileNotFoundError as error:
-        raise FaultfirstError(
-            f"{folder} has no {POOL_FILE}, which earlier versions did not write. {_AGAIN}"
-        ) from error
     except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
         raise FaultfirstError(
             f"{file} is damaged, or from another version of faultfirst. {_AGAIN}"

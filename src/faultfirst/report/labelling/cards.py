@@ -15,7 +15,7 @@ Card = dict[str, Any]
 
 
 def card(pool: Pool, row: int) -> Card:
-    answers = [_line(pool, x.name, x.answers[row], x.confidences[row]) for x in pool.outputs]
+    answers = [answer_line(pool, x.name, x.answers[row], x.confidences[row]) for x in pool.outputs]
     is_question = isinstance(pool.task, OneOption)
     return {
         "row": int(row),
@@ -30,7 +30,7 @@ def ranked_card(pool: Pool, order: Order, position: int, copies: Counter[int]) -
     row = order.rows[position]
     shown = card(pool, row)
     if order.suggested is not None:
-        shown["answers"].append(_line(pool, "suggested", order.suggested[position], np.nan))
+        shown["answers"].append(answer_line(pool, "suggested", order.suggested[position], np.nan))
     if order.chances is not None:
         shown["chance"] = f"{order.chances[position]:.0%}"
     if order.leaders is not None:
@@ -45,7 +45,7 @@ def copies_by_row(order: Order) -> Counter[int]:
     return Counter([] if order.leaders is None else order.leaders.tolist())
 
 
-def _line(pool: Pool, name: str, answer: Any, share: float) -> dict[str, Any]:
+def answer_line(pool: Pool, name: str, answer: Any, share: float) -> dict[str, Any]:
     return {
         "by": name[:MAX_NAME_CHARACTERS],
         "label": as_label(answer, pool.classes),

@@ -69,8 +69,7 @@ function give(label) {
   if (typeof label === "string" && label !== UNSURE) lacking.add(label);
   if (label === null || view === "answered") return moveTo(position);
   const next = cards.findIndex((other, place) => place > position && isOpen(other));
-  const isOver = store.following(cards.slice(0, position).filter(isOpen).length)?.length === 0;
-  moveTo(next < 0 || isOver ? cards.length : next);
+  moveTo(next < 0 ? cards.length : next);
 }
 
 function choose(label) {
@@ -179,13 +178,15 @@ function drawStage() {
   for (const button of byId("answering").querySelectorAll("button:not(#back)")) button.disabled = !card || store.isStopped;
   if (!card) {
     const skipped = cards.filter(isOpen).length;
-    const done = skipped ? `Done, apart from ${counted(skipped, "skipped input")}; ← goes back.` : "Done.";
-    return setText(byId("done"), view === "answered" ? "There is no further answer to show." : `${done} ${store.ending}`);
+    const ending = store.ending ? `Done. ${store.ending}` : "Working out what to label next…";
+    const text = skipped ? `${counted(skipped, "skipped input")} still to label: ← goes back.` : ending;
+    return setText(byId("done"), view === "answered" ? "There is no further answer to show." : text);
   }
   const label = store.labelOf(card);
   setText(byId("name"), card.rank ? `${card.rank}. ${card.id}` : card.id);
   setText(byId("badge"), card.badge ?? "");
   setText(byId("given"), label !== null ? `Labelled: ${nameOf(label)}` : "");
+  byId("accept").hidden = !card.predicted;
   byId("zoom").hidden = !card.image;
   byId("clear").disabled ||= label === null;
   redraw(byId("answers"), [card.id, card.answers, card.chance], () => answerLines(card));

@@ -12,7 +12,7 @@ class Store {
   problem = null;
   onChange = () => {};
   tally = { labelled: 0, faults: null };
-  ending = "";
+  ending = null;
   panel = "";
   #labels = new Map(); // As they are on disk, by row.
   #outbox = []; // Also kept in the browser, in case both the server and the tab end.

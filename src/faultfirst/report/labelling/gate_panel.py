@@ -1,0 +1,91 @@
+"""Beside the inputs of a gate: each interval against the limit, and whether to go on."""
+
+from typing import NamedTuple
+
+from faultfirst.analyses.sequential.verdicts import Interval, Verdict
+from faultfirst.core.remarks import counted
+from faultfirst.report.comparison_page import TONES, Axis
+from faultfirst.report.gate_wording import in_words
+from faultfirst.report.page import render
+
+_NARROWEST = 0.01
+_WITHOUT_A_LIMIT = 0.03
+
+
+class Line(NamedTuple):
+    name: str
+    change: Interval | None  # None for an estimate without the original.
+    verdict: Verdict | None  # None for an estimate without a greatest drop.
+    labels_needed: int
+
+
+class Progress(NamedTuple):
+    standings: list[Line]
+    recommended: str | None
+    accuracy: Interval | None  # Only an estimate has one.
+    max_drop: float | None
+    to_label: list[str]
+    is_settled: bool = False  # No undecided candidate could replace the recommended one.
+
+
+class WhatNow(NamedTuple):
+    step: str
+    finding: str
+    tone: str
+
+
+def gate_panel(progress: Progress) -> str:
+    # The axis stays as it is, so that the bars can be seen to narrow.
+    unit = _WITHOUT_A_LIMIT if progress.max_drop is None else max(progress.max_drop, _NARROWEST)
+    return render(
+        "labelling/gate_panel.html",
+        progress=progress,
+        now=what_now(progress),
+        axis=Axis(-5 * unit, 3 * unit),
+        whole=Axis(0, 1),
+        tones=TONES,
+        in_words=in_words,
+    )
+
+
+def what_now(progress: Progress) -> WhatNow:
+    return _of_comparison(progress) if progress.accuracy is None else _of_estimate(progress)
+
+
+def _of_comparison(progress: Progress) -> WhatNow:
+    verdicts = [line.verdict for line in progress.standings]
+    if progress.recommended:
+        finding, tone = f"Recommended: {progress.recommended}.", "good"
+    elif set(verdicts) == {"fail"}:
+        finding, tone = "No candidate passes.", "bad"
+    else:
+        finding, tone = "No candidate has passed yet.", ""
+    undecided = counted(verdicts.count("undecided"), "undecided candidate")
+    if not progress.to_label:
+        if "undecided" in verdicts:
+            finding += f" No input is left that could settle the {undecided}."
+        return WhatNow("You can stop.", finding, tone or "warn")
+    if progress.recommended and progress.is_settled:
+        return WhatNow("You can stop.", f"{finding} More labels only settle the {undecided}.", tone)
+    if progress.recommended:
+        finding += f" The {undecided} may yet do better."
+    return WhatNow(f"Go on: about {counted(len(progress.to_label), 'more label')}.", finding, "")
+
+
+def _of_estimate(progress: Progress) -> WhatNow:
+    assert progress.accuracy is not None
+    verdict, left = progress.standings[0].verdict, len(progress.to_label)
+    finding = f"The accuracy, in %, is {in_words(progress.accuracy, '.2f')}."
+    if verdict is not None:
+        finding = f"Over all classes together: {verdict}."
+    if not left:
+        if verdict == "undecided":
+            finding += " Run estimate again with a larger --budget, or label the unsure inputs."
+        elif verdict:
+            finding += " estimate.md has the verdict by class."
+        return WhatNow("You can stop.", finding, TONES[verdict] if verdict else "good")
+    if verdict == "fail":
+        return WhatNow("You can stop.", f"{finding} More labels only narrow the figures.", "bad")
+    if verdict == "pass":
+        finding += " The rest of the sample narrows the accuracy, and may show a class to fail."
+    return WhatNow(f"Go on: {counted(left, 'more label')}.", finding, "")

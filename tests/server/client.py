@@ -1,0 +1,21 @@
+"""Speaks to a label server as its page does."""
+
+import requests
+
+
+class Client:
+    def __init__(self, served):
+        self.root, _, self.token = served.address.partition("?token=")
+        self.session = requests.Session()
+        self.session.trust_env = False
+
+    def get(self, path, headers=None, **query):
+        query = {"token": self.token} | query
+        return self.session.get(self.root + path, params=query, headers=headers)
+
+    def post(self, body, **more):
+        return self.session.post(f"{self.root}exchange?token={self.token}", json=body, **more)
+
+    def give(self, *answers):
+        given = [dict(zip(("row", "label", "was"), (*x, None), strict=False)) for x in answers]
+        return self.post({"answers": given, "since": 0, "count": 100}).json()
