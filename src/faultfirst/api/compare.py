@@ -50,6 +50,8 @@ def compare(
     classes: Any = None,
     preprocessing: Any = None,
     text_column: str | None = None,
+    task: str | None = None,
+    thresholds: Any = None,
     out: PathLike | None = None,
     cache: PathLike | bool = True,
     threads: int | None = None,
@@ -71,6 +73,8 @@ def compare(
         labels=labels,
         preprocessing=[preprocessing, {"pixels": pixels, "classes": classes}],
         text_column=text_column,
+        task=task,
+        thresholds=thresholds,
         cache=cache,
         threads=threads,
     )
@@ -218,7 +222,7 @@ def _read_anew(known: KnownLabels, sources: Sources, remarks: Remarks) -> KnownL
     count = len(known.ids)
     none = known.task.no_labels(count, known.classes)
     blank = replace(known, labels=none, was_seen=np.zeros(count, bool))
-    return blank.with_ballots(read_ballots(sources.labels), remarks)
+    return blank.with_ballots(read_ballots(sources.labels, task=known.task), remarks)
 
 
 def _last_seed(folder: Path) -> int | None:

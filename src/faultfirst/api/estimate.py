@@ -38,6 +38,8 @@ def estimate(
     classes: Any = None,
     preprocessing: Any = None,
     text_column: str | None = None,
+    task: str | None = None,
+    thresholds: Any = None,
     budget: int | None = None,
     focus: Focus | None = None,
     max_drop: float | None = None,
@@ -64,6 +66,8 @@ def estimate(
         labels=labels,
         preprocessing=[preprocessing, {"pixels": pixels, "classes": classes}],
         text_column=text_column,
+        task=task,
+        thresholds=thresholds,
         cache=cache,
         threads=threads,
     )

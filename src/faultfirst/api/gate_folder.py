@@ -16,7 +16,7 @@ from faultfirst.files.results.audit_folder import LIVE_SHEET, AuditFolder
 def labels_of(pool: Pool, given: Any) -> KnownLabels:
     """`given` are the labels that the pool was gathered with."""
     known = KnownLabels(pool.ids, pool.classes, pool.task, pool.labels, np.zeros(len(pool), bool))
-    return known.seen_in(read_ballots(given))
+    return known.seen_in(read_ballots(given, task=pool.task))
 
 
 def with_sheets(

@@ -12,7 +12,7 @@ from faultfirst.api.estimate import estimator_of, write_estimate
 from faultfirst.api.gate_folder import with_sheets
 from faultfirst.core.arrays import Array
 from faultfirst.core.remarks import Remarks
-from faultfirst.files.labels.ballots import read_ballot
+from faultfirst.files.labels.voting import read_ballots
 from faultfirst.files.results.audit_folder import AuditFolder
 from faultfirst.files.results.gate_state import read_state
 from faultfirst.report.labelling.gate_panel import Line, Progress
@@ -45,7 +45,9 @@ class OpenGate:
     def progress(self, labels: Mapping[str, str]) -> Progress:
         """With these labels, by id and as a sheet would hold them, on top of the folder's."""
         remarks = Remarks(is_logged=False)
-        known = self.known.with_last_word(read_ballot(labels), remarks) if labels else self.known
+        known = self.known
+        for ballot in read_ballots(labels or None, task=known.task):
+            known = known.with_last_word(ballot, remarks)
         if self._contest:
             now = self._contest.comparison(known)
             lines = [Line(x.name, x.change, x.verdict, x.labels_needed) for x in now.candidates]

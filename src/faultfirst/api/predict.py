@@ -38,7 +38,7 @@ class Predictions:
 
     @property
     def predicted(self) -> Ints:
-        return ONE_CLASS.answers(self.probabilities)
+        return (self._outputs.task if self._outputs else ONE_CLASS).answers(self.probabilities)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.probabilities, dtype=dtype, copy=copy)
@@ -53,6 +53,8 @@ def predict(
     preprocessing: Any = None,
     labels: Any = None,
     text_column: str | None = None,
+    task: str | None = None,
+    thresholds: Any = None,
     out: PathLike | None = None,
     cache: PathLike | bool = True,
     threads: int | None = None,
@@ -71,6 +73,8 @@ def predict(
         labels=labels,
         preprocessing=[preprocessing, {"pixels": pixels, "classes": classes}],
         text_column=text_column,
+        task=task,
+        thresholds=thresholds,
         cache=cache,
         threads=threads,
     )

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from faultfirst import __version__
-from faultfirst.core.arrays import Array, Ints
+from faultfirst.core.arrays import Array
+from faultfirst.core.classes import Classes
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import Remarks, counted
+from faultfirst.core.task import task_named
 from faultfirst.files.cache import Cache
 from faultfirst.files.reading import PathLike
 from faultfirst.files.results.destinations import (
@@ -36,7 +38,15 @@ from faultfirst.files.tables.writing import write_csv
 from faultfirst.gathering.gather import gather, gather_with_models
 from faultfirst.gathering.sources import Sources
 from faultfirst.gathering.views import Wishes, with_further_views
-from faultfirst.rankers.ordering import AUTO, DEFAULT_RANKER, NO_LEADER, Order, Request, order_pool
+from faultfirst.rankers.ordering import (
+    AUTO,
+    DEFAULT_RANKER,
+    NO_LEADER,
+    Order,
+    Request,
+    order_pool,
+    ranker_of,
+)
 from faultfirst.report.ranking_page import ranking_page
 
 _PACKAGES = (
@@ -58,6 +68,8 @@ def rank(
     classes: Any = None,
     preprocessing: Any = None,
     text_column: str | None = None,
+    task: str | None = None,
+    thresholds: Any = None,
     method: str = AUTO,
     target: str = "faults",
     group_duplicates: bool | None = None,
@@ -75,7 +87,8 @@ def rank(
     `zero_shot=False` keeps a pretrained model from judging photos or texts by the class names.
     `labels` is a file, a list of files, a mapping from id to class, or an array with -1 for no
     label; `training_labels` are those of inputs on which the network was trained. With `out`, the
-    table, a record and a page for labelling are written to that folder.
+    table, a record and a page for labelling are written to that folder. With task="multi" an
+    input has any number of labels, each given from its `thresholds` up.
     """
     sources = Sources(
         compressed=compressed,
@@ -87,6 +100,8 @@ def rank(
         training_labels=training_labels,
         preprocessing=[preprocessing, {"pixels": pixels, "classes": classes}],
         text_column=text_column,
+        task=task,
+        thresholds=thresholds,
         cache=cache,
         threads=threads,
     )
@@ -107,7 +122,7 @@ def rank_from(sources: Sources, request: Request, out: PathLike | None) -> Ranki
         )
     if out is not None:
         _check_out(Path(out), sources)
-    pool = _gather(replace(sources, needs_unlabelled=True), request)
+    pool = _gather(replace(sources, needs_unlabelled=True, takes_logged_labels=False), request)
     pool.remarks.note(_what_is_used(pool))
     order = order_pool(pool, request, sources.thread_count)
     _remark_on_trust(pool, order)
@@ -188,7 +203,8 @@ def _as_ranking(pool: Pool, order: Order, request: Request) -> Ranking:
         chances=order.chances,
         duplicate_of=duplicate_of,
         trust=order.trust,
-        method=request.ranker,
+        method=ranker_of(pool, request),
+        task=pool.task.name,
         classes=pool.classes.names,
         class_count=pool.classes.count,
         labelled=pool.ids.take(pool.labelled),
@@ -199,20 +215,24 @@ def _as_ranking(pool: Pool, order: Order, request: Request) -> Ranking:
 
 
 def _columns(ranking: Ranking) -> dict[str, Array]:
-    def named(answers: Ints | None) -> Array | None:
-        if answers is None or ranking.classes is None:
-            return None
-        return np.array(ranking.classes, dtype=object)[answers]
+    def cells(answers: Array | None, names: tuple[str, ...] | None) -> Array | None:
+        if answers is None or answers.ndim == 1:
+            return answers if answers is None or not names else np.array(names, object)[answers]
+        task, classes = task_named(ranking.task), Classes(ranking.class_count, names)
+        return np.array([task.named(answer, classes) for answer in answers], object)
+
+    def named(answers: Array | None) -> Array | None:
+        return cells(answers, ranking.classes) if ranking.classes else None
 
     columns = {
         "rank": np.arange(1, len(ranking) + 1),
         "id": ranking.ids,
         "score": ranking.scores,
-        "predicted": ranking.predicted,
+        "predicted": cells(ranking.predicted, None),
         "predicted_name": named(ranking.predicted),
-        "original": ranking.original,
+        "original": cells(ranking.original, None),
         "original_name": named(ranking.original),
-        "suggested": ranking.suggested,
+        "suggested": cells(ranking.suggested, None),
         "suggested_name": named(ranking.suggested),
         "chance": None if ranking.chances is None else ranking.chances.round(4),
         "duplicate_of": ranking.duplicate_of,
@@ -226,7 +246,7 @@ def _record(pool: Pool, ranking: Ranking, request: Request) -> dict[str, Any]:
         "format_version": RECORD_VERSION,
         "command": "rank",
         "method": request.method,
-        "ranker": request.ranker,
+        "ranker": ranking.method,
         "target": request.target,
         "seed": int(request.seed),
         "grouped_duplicates": ranking.duplicate_of is not None,

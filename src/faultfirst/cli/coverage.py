@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     points.add_argument(
         "--probabilities", dest="compressed", metavar="Q", help="the model's outputs for them"
     )
-    add_source_arguments(parser, required=False, embeddings=False)
+    add_source_arguments(parser, required=False, embeddings=False, task=False)
 
     pool = parser.add_argument_group("unlabelled inputs with which to fill the holes")
     pool.add_argument("--pool", metavar="U", help="more points with --points, or else more inputs")

@@ -70,6 +70,8 @@ def _lines(result: "Estimate") -> Iterator[str]:
     if verdicts := estimate_verdicts(result):
         yield verdicts
         yield f"The verdicts cover these inputs. {result.reading}"
+    else:
+        yield result.reading
     yield from _next_step(result)
 
 

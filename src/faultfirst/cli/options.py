@@ -19,7 +19,7 @@ _SETTINGS = {
     "classes": ("NAMES", "the class names in the model's order: cat,dog or a file of them"),
     "tokenizer": ("PATH", "for texts: a tokenizer.json, its folder, or a vocabulary"),
     "padding": ("END", "where token ids are padded and cut: front or back"),
-    "output": ("NAME", "the output with the class scores, if the model has several"),
+    "output": ("NAME", "the output with the class scores, if there are several; lm-eval's metric"),
 }
 
 
@@ -29,6 +29,7 @@ def add_source_arguments(
     required: bool = True,
     embeddings: bool = True,
     several: bool = False,
+    task: bool = True,
 ) -> None:
     group = parser.add_argument_group("what to read")
     many: dict[str, Any] = {"nargs": "+", "action": "extend"} if several else {}
@@ -36,7 +37,7 @@ def add_source_arguments(
         "--compressed",
         metavar="B",
         required=required,
-        help="the compressed model, or its saved outputs (.npy, .npz, .csv)",
+        help="the compressed model, or its saved outputs (.npy, .npz, .csv, a log of lm-eval)",
         **many,
     )
     group.add_argument("--original", metavar="A", help="the original model, or its saved outputs")
@@ -44,6 +45,8 @@ def add_source_arguments(
     if embeddings:
         group.add_argument("--embeddings", metavar="E", help="your own, one row an input")
     add_labels_argument(group)
+    if task:
+        add_task_arguments(parser)
     add_preprocessing_arguments(parser, per_model=True)
     add_running_arguments(parser)
 
@@ -68,6 +71,23 @@ def add_labels_argument(group: Any, *, required: bool = False) -> None:
         help="tables with the columns id and label, Label Studio's exports, or a folder whose "
         "subfolders name the classes; the votes of several files are pooled",
     )
+
+
+def add_task_arguments(parser: argparse.ArgumentParser, *, thresholds: bool = True) -> None:
+    group = parser.add_argument_group("what an answer is")
+    group.add_argument(
+        "--task",
+        choices=("single", "multi"),
+        help="one class an input (default), or any number of labels, all of which must be right",
+    )
+    if thresholds:
+        group.add_argument(
+            "--thresholds",
+            "--threshold",
+            metavar="T",
+            help="for multi, the probability from which a label is given: one for all (default: "
+            "0.5), a list such as 0.3,0.5,0.4, or a table with label and threshold",
+        )
 
 
 def add_preprocessing_arguments(parser: argparse.ArgumentParser, *, per_model: bool) -> None:
@@ -139,6 +159,8 @@ def sources_from(arguments: argparse.Namespace) -> "Sources":
             *({role: _settings(arguments, f"{role}_")} for role in (*_ROLES, "judge")),
         ],
         text_column=arguments.text_column,
+        task=getattr(arguments, "task", None),
+        thresholds=getattr(arguments, "thresholds", None),
         cache=False if arguments.no_cache else arguments.cache or True,
         threads=arguments.threads,
     )

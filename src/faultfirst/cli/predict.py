@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         required=True,
         help="an .npy array of probabilities, or an .npz or .csv file that also has the ids",
     )
+    options.add_task_arguments(parser)
     options.add_preprocessing_arguments(parser, per_model=False)
     options.add_running_arguments(parser)
 

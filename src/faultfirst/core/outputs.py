@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from faultfirst.core.arrays import Array, Floats, Ints
 from faultfirst.core.classes import Classes
-from faultfirst.core.raw_scores import interpret, normalised
-from faultfirst.core.task import ONE_CLASS, Task
+from faultfirst.core.raw_scores import interpret, interpret_by_label, normalised
+from faultfirst.core.task import ONE_CLASS, SeveralLabels, Task
 
 # A candidate is under test. The original is what it was made from. A judge only votes on the truth.
 Role = Literal["candidate", "original", "judge"]
@@ -32,10 +32,13 @@ class Outputs:
     made_with: Mapping[str, Any] = field(default_factory=dict)  # a model's digest and settings
 
     @classmethod
-    def from_raw(cls, raw: ArrayLike, *, source: str, **fields: Any) -> Self:
+    def from_raw(
+        cls, raw: ArrayLike, *, source: str, task: Task = ONE_CLASS, **fields: Any
+    ) -> Self:
         """From whatever a classifier emits: logits, probabilities, bytes, one sigmoid, …"""
-        scores, are_logits = interpret(raw, source)
-        return cls(scores, are_logits=are_logits, source=source, **fields)
+        read = interpret_by_label if isinstance(task, SeveralLabels) else interpret
+        scores, are_logits = read(raw, source)
+        return cls(scores, are_logits=are_logits, source=source, task=task, **fields)
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -55,12 +58,14 @@ class Outputs:
     @cached_property
     def confidences(self) -> Floats:
         """The probability of each answer; NaN where a model's answers came without one."""
-        return self.probabilities.max(axis=1)
+        return self.task.chance_of(self.answers, self.probabilities)
 
     @property
     def has_scores(self) -> bool:
         """False for `Answers`, whose `probabilities` are a stand-in, and no result to show."""
-        return True
+        if self.are_logits or not isinstance(self.task, SeveralLabels):
+            return True
+        return bool(((self.scores > 0) & (self.scores < 1)).any())
 
     @property
     def record(self) -> dict[str, Any]:
@@ -82,6 +87,7 @@ class Outputs:
             return replace(self, class_names=names)
         scores = self.scores[:, columns]
         scores[:, columns < 0] = -np.inf if self.are_logits else 0
-        if len(columns) < self.class_count and not self.are_logits:
+        are_shares = not (self.are_logits or isinstance(self.task, SeveralLabels))
+        if len(columns) < self.class_count and are_shares:
             scores = normalised(scores)
         return replace(self, scores=scores, class_names=names)

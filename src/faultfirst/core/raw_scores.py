@@ -23,7 +23,8 @@ def interpret(raw: ArrayLike, source: str) -> tuple[Floats, bool]:
         if not _sums_to(scores, 1):
             warnings.warn(
                 f"The outputs of {source} lie between 0 and 1 but do not sum to 1. They are "
-                "taken for one sigmoid a class, and each row is divided by its sum.",
+                "taken for one sigmoid a class, and each row is divided by its sum. If an input "
+                "can have several labels, give --task multi.",
                 stacklevel=2,
             )
         return normalised(scores), False
@@ -34,6 +35,39 @@ def interpret(raw: ArrayLike, source: str) -> tuple[Floats, bool]:
         return normalised(scores + 128), False
     # A softmax also undoes a log-softmax, so logits and log-probabilities need no telling apart.
     return scores, True
+
+
+def interpret_by_label(raw: ArrayLike, source: str) -> tuple[Floats, bool]:
+    """As `interpret`, where each label has a sigmoid of its own, and so no sum tells the form."""
+    scores = _checked(raw, source)
+    if scores.shape[1] == 1:
+        raise FaultfirstError(
+            f"{source} has one number an input, but --task multi needs one for each label. For "
+            "two classes, leave out --task."
+        )
+    if _within(scores, 0, 1):
+        is_softmax = (np.abs(scores.sum(axis=1) - 1) <= _SUM_TOLERANCE).all()
+        if is_softmax and not _are_whole(scores):
+            warnings.warn(
+                f"Every row of {source} sums to 1, as after a softmax, so it can hardly give two "
+                "labels. Give its logits or sigmoids; `predict` saves those with --task multi.",
+                stacklevel=2,
+            )
+        return np.clip(scores, 0, 1), False
+    if _within(scores, 0, 100):
+        form, shares = "percentages", scores / 100
+    elif _within(scores, 0, 255) and _are_whole(scores):
+        form, shares = "sigmoids in steps of 1/256", scores / 256
+    elif _is_raw_int8(scores):
+        form, shares = "sigmoids in steps of 1/256, from -128", (scores + 128) / 256
+    else:
+        return scores, True
+    warnings.warn(
+        f"The outputs of {source} are taken for {form}. If they are not, as with quantized logits, "
+        "give them dequantized.",
+        stacklevel=2,
+    )
+    return np.clip(shares, 0, 1), False
 
 
 def _checked(raw: ArrayLike, source: str) -> Floats:

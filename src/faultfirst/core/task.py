@@ -1,6 +1,7 @@
 """What an answer is, and when it is a fault."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from faultfirst.core.arrays import Array, Bools, Floats
 from faultfirst.core.classes import Classes
+from faultfirst.core.errors import FaultfirstError, suggestion
 
 UNLABELLED = -1
 NO_LABELS = "none"
@@ -78,10 +80,7 @@ class Task(ABC):
 
 
 class OneClass(Task):
-    """Each input is of one class, and the answer is the likeliest.
-
-    A choice among a varying number of options is the same: an absent one has a logit of -∞.
-    """
+    """Each input is of one class, and the answer is the likeliest."""
 
     name = "single"
 
@@ -197,4 +196,19 @@ def _listed(names: list[str], classes: Classes) -> str:
     return repr(names) if any(SEPARATOR in name for name in names) else SEPARATOR.join(names)
 
 
+TASKS = (OneClass, OneOption, SeveralLabels)
 ONE_CLASS = OneClass()
+
+
+def recorded_task(record: Mapping[str, Any]) -> Task:
+    """The task whose `record` is part of this one."""
+    if record.get("task") == SeveralLabels.name:
+        return SeveralLabels(tuple(record["thresholds"]))
+    return OneOption(record["metric"]) if "metric" in record else ONE_CLASS
+
+
+def task_named(name: str | None) -> Task:
+    tasks = {task.name: task for task in (ONE_CLASS, SeveralLabels())}
+    if name is not None and name not in tasks:
+        raise FaultfirstError(f"There is no task '{name}'. {suggestion(name, tasks)}")
+    return tasks[name or ONE_CLASS.name]

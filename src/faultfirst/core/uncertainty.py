@@ -6,6 +6,7 @@ import numpy as np
 
 from faultfirst.core.arrays import Floats, Ints
 from faultfirst.core.outputs import Outputs
+from faultfirst.core.task import SeveralLabels
 
 SATURATED = 1e-5  # Nearer to 1, a float32 probability has two digits of doubt left.
 
@@ -41,6 +42,9 @@ def log_odds_against(logits: Floats, classes: Ints) -> Floats:
 
 def doubt(outputs: Outputs, rows: Ints, measure: Callable[[Floats], Floats]) -> Floats:
     """`measure` of each row. Where the softmax rounds to 0 and 1, the logits give the order."""
+    if isinstance(outputs.task, SeveralLabels):  # Each label is a choice between two; they add up.
+        choices = outputs.task.distributions(outputs.probabilities[rows])
+        return measure(choices.reshape(-1, 2)).reshape(choices.shape[:2]).sum(axis=1)
     scores = measure(outputs.probabilities[rows])
     if outputs.are_logits:
         sure = np.flatnonzero(outputs.probabilities.max(axis=1)[rows] > 1 - SATURATED)

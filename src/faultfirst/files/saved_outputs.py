@@ -9,9 +9,12 @@ import numpy as np
 
 from faultfirst.core.arrays import Array
 from faultfirst.core.classes import Classes
+from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.ids import Ids
 from faultfirst.core.outputs import Outputs
+from faultfirst.core.task import ONE_CLASS, SeveralLabels, Task
 from faultfirst.files.limits import check_classes
+from faultfirst.files.lm_eval.samples import is_log
 from faultfirst.files.matrices import (
     FileRows,
     Matrix,
@@ -54,12 +57,12 @@ class SavedOutputs(NamedTuple):
 def is_saved_output(source: Any) -> bool:
     """Whether `source` holds a model's answers, as opposed to being a model."""
     if is_path(source):
-        return suffix_of(split_key(source)[0]) in _SUFFIXES
+        return suffix_of(split_key(source)[0]) in _SUFFIXES or is_log(source)
     return not (callable(source) or hasattr(source, "forward"))
 
 
 def read_outputs(
-    source: Any, what: str = "outputs", classes: Sequence[str] | None = None
+    source: Any, what: str = "outputs", classes: Sequence[str] | None = None, task: Task = ONE_CLASS
 ) -> SavedOutputs:
     """`classes`, the names that the user gave, tell a table's scores from its other columns."""
     if isinstance(source, SavedOutputs):
@@ -69,10 +72,17 @@ def read_outputs(
         ids = None if names is None else Ids(len(names), names)
         kept = getattr(source, "_outputs", None)
         is_unedited = kept and np.array_equal(replace(kept).probabilities, source.probabilities)
-        outputs = kept if kept and is_unedited else Outputs(source.probabilities)
+        outputs = kept if kept and is_unedited else Outputs(source.probabilities, task=task)
+        if kept and kept.task.name != task.name:
+            raise FaultfirstError(
+                f"The {what} were predicted for the task '{kept.task.name}', and this is "
+                f"'{task.name}'. Give both calls the same task."
+            )
         outputs = replace(outputs, source=f"the {what}", class_names=source.classes)
         return SavedOutputs(outputs, FileRows(outputs.source, len(outputs), ids))
     name = f"the array of {what}"
+    if isinstance(task, SeveralLabels):
+        return _from_scores(_scores_by_label(source, name, classes), task)
     if hasattr(source, "to_frame") and source.index.inferred_type == "string":
         source = source.to_frame("outputs")
     if is_table(source):
@@ -83,6 +93,17 @@ def read_outputs(
         rows = FileRows(name, len(values))
         return SavedOutputs(answers_in_array(values, None, rows), rows)
     return _from_scores(Matrix(as_rows(values, name), name))
+
+
+def _scores_by_label(source: Any, name: str, classes: Sequence[str] | None) -> Matrix:
+    if is_table(source):
+        table = read_number_table(source, name)
+        columns = score_columns(table.columns, table.source, classes, may_sum=False)
+        return matrix_of_columns(table, columns)
+    if is_path(source):
+        file = NumpyFile(source)
+        return matrix_in(file, file.load(file.main_key(_KEYS)))
+    return Matrix(as_rows(as_array(source, name), name), name)
 
 
 def _from_numpy_file(file: NumpyFile) -> SavedOutputs:
@@ -155,17 +176,19 @@ def _has_scores_beside(places: list[Place], columns: list[NumberColumn]) -> bool
     return bool(is_argmax or not (first.is_by_model or first.confidence or first.answer.is_text))
 
 
-def _from_scores(matrix: Matrix) -> SavedOutputs:
+def _from_scores(matrix: Matrix, task: Task = ONE_CLASS) -> SavedOutputs:
     check_classes(matrix.values.shape[1], matrix.source)
     highest = matrix.values.max(axis=1)
     matrix.rows.refuse_first(
         ~np.isfinite(highest), "a value is NaN or infinite. Mend or remove the row."
     )
-    if matrix.values.shape[1] > 1:
+    if matrix.values.shape[1] > 1 and task is ONE_CLASS:
         _refuse_stray_rows(matrix)
         _question_top_k(matrix)
     matrix = _with_class_names(matrix)
-    outputs = Outputs.from_raw(matrix.values, source=matrix.source, class_names=matrix.columns)
+    outputs = Outputs.from_raw(
+        matrix.values, source=matrix.source, task=task, class_names=matrix.columns
+    )
     return SavedOutputs(outputs, matrix.rows)
 
 

@@ -31,10 +31,13 @@ _SUSPECTS = 5  # Of each of two kinds. Every subset of them is tried.
 _FEWEST_TO_JUDGE = 20
 
 
-def score_columns(columns: Columns, source: str, given: Sequence[str] | None = None) -> Columns:
+def score_columns(
+    columns: Columns, source: str, given: Sequence[str] | None = None, *, may_sum: bool = True
+) -> Columns:
     """`given` are the class names that the user gave, which settle any doubt."""
     likely = unsuspected(columns)
-    chosen = summing_to_a_whole(columns) or _named(columns, given) or named_alike(likely)
+    whole = summing_to_a_whole(columns) if may_sum else []
+    chosen = whole or _named(columns, given) or named_alike(likely)
     if not chosen:
         chosen = likely if given and len(given) == len(likely) else _like_logits(likely, source)
     kept = set(chosen)

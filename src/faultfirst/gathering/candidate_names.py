@@ -58,7 +58,10 @@ def _names_of(paths: Sequence[Any]) -> list[str]:
         (Path(file).absolute(), f":{key}" if key else "") for file, key in map(split_key, paths)
     ]
     stems = [(file.name if file.is_dir() else file.stem) + key for file, key in parts]
-    for names in (stems, [file.name + key for file, key in parts]):
+    # lm-eval names a log for its task and time, and its folder for the model.
+    are_logs = all(file.name.startswith("samples_") for file, _ in parts)
+    folders = [[file.parent.name for file, _ in parts]] if are_logs else []
+    for names in (*folders, stems, [file.name + key for file, key in parts]):
         if len(set(names)) == len(names):
             return names
     return list(map(str, paths))

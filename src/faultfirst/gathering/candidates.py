@@ -42,7 +42,7 @@ class Candidates:
         for name, source in self.given.items():
             own, pair = Remarks(is_logged=False), replace(sources, compressed=source)
             if heard and is_saved_output(source):  # Labels only help to check a model's settings.
-                pair = replace(pair, labels=None)
+                pair = replace(pair, labels=None, takes_logged_labels=sources.labels is None)
             try:
                 pool, models = gather_with_models(pair, own)
             except FaultfirstError as error:

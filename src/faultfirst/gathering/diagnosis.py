@@ -12,10 +12,11 @@ from faultfirst.core.arrays import Bools, Floats, Ints
 from faultfirst.core.outputs import Outputs
 from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import quoted
-from faultfirst.core.task import UNLABELLED
+from faultfirst.core.task import UNLABELLED, OneOption, SeveralLabels
 from faultfirst.core.uncertainty import entropy
 from faultfirst.files.cache import Cache
 from faultfirst.gathering.class_order import mixed_up_classes
+from faultfirst.gathering.label_diagnosis import check_label_sets
 from faultfirst.gathering.nearby_settings import AS_GIVEN, answers_by_setting
 from faultfirst.runtimes.feeding.checks import CALIBRATION
 from faultfirst.runtimes.feeding.classifier import Classifier
@@ -32,6 +33,13 @@ _CHECK = "Check the preprocessing: --pixels (0-1, 0-255, -1..1, imagenet), --cha
 
 
 def check_answers(pool: Pool, classifiers: Classifiers, cache: Cache) -> None:
+    if isinstance(pool.task, SeveralLabels):
+        check_label_sets(pool)
+    elif not isinstance(pool.task, OneOption):  # lm-eval has fed those models itself.
+        _check_classes(pool, classifiers, cache)
+
+
+def _check_classes(pool: Pool, classifiers: Classifiers, cache: Cache) -> None:
     for outputs in pool.outputs:
         checker = _Checker(pool, outputs, classifiers.get(outputs.name), cache)
         _remark_on_scores(outputs, pool)

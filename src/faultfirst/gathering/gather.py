@@ -18,7 +18,7 @@ from faultfirst.core.judge_classes import in_tested_classes
 from faultfirst.core.outputs import Outputs
 from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import Remarks, counted, some_of
-from faultfirst.core.task import ONE_CLASS
+from faultfirst.core.task import ONE_CLASS, SeveralLabels, task_named
 from faultfirst.encoders.embedding import EMBEDDING, embedding_computation
 from faultfirst.files.cache import Cache
 from faultfirst.files.inputs.opening import open_inputs
@@ -30,15 +30,18 @@ from faultfirst.files.labels.voting import (
     rows_voted_on,
     written_labels,
 )
-from faultfirst.files.matrices import read_matrix
+from faultfirst.files.matrices import FileRows, read_matrix
 from faultfirst.files.reading import is_path
 from faultfirst.files.results.audit_folder import is_sheet
 from faultfirst.files.results.fingerprints import check_labels_belong
-from faultfirst.files.saved_outputs import is_saved_output, read_outputs
+from faultfirst.files.saved_outputs import SavedOutputs, is_saved_output, read_outputs
 from faultfirst.files.streaming import Streamed, stream
+from faultfirst.files.thresholds import in_class_order, read_thresholds
 from faultfirst.gathering.class_order import with_subfolders
 from faultfirst.gathering.diagnosis import check_answers
 from faultfirst.gathering.joining import join
+from faultfirst.gathering.label_diagnosis import question_the_task
+from faultfirst.gathering.logs import read_logs, with_logged_labels
 from faultfirst.gathering.sources import GivenModel, Sources
 from faultfirst.runtimes.feeding.checks import check_feed
 from faultfirst.runtimes.feeding.classifier import Classifier
@@ -58,9 +61,14 @@ def gather_with_models(
     with remarks.collecting():
         gathering = _Gathering(sources, remarks)
         pool = gathering.pool(encoders)
+    if logs := list(gathering.logs.values()):
+        are_wanted = sources.takes_logged_labels and not gathering.ballots
+        pool = with_logged_labels(pool, logs, are_wanted=are_wanted)
     for sheet in filter(is_sheet, sources.label_files):
         check_labels_belong(sheet.parent, pool)
     check_answers(pool, gathering.classifiers, gathering.cache)
+    if sources.task is None:
+        question_the_task(pool)
     return pool, gathering.classifiers
 
 
@@ -71,16 +79,13 @@ class _Gathering:
         self.sources, self.remarks, self.cache = sources, remarks, Cache(sources.cache)
         self.models = sources.models
         self.settings = {model.name: self._settings(model) for model in self.models}
-        self.ballots = read_ballots(sources.labels)
-        self.ballots += read_ballots(sources.training_labels, seen_in_training=True)
+        self.task = task = task_named(sources.task)
+        self.thresholds = read_thresholds(sources.thresholds, task)
+        self.ballots = read_ballots(sources.labels, task=task)
+        self.ballots += read_ballots(sources.training_labels, seen_in_training=True, task=task)
+        self.logs = read_logs(self.models, self.settings, task)
         self.inputs = self._open_inputs()
-        self.saved = {
-            model.name: read_outputs(
-                model.source, f"{model.name} outputs", self.settings[model.name].get("classes")
-            )
-            for model in self.models
-            if is_saved_output(model.source)
-        }
+        self.saved = {m.name: self._read(m) for m in self.models if is_saved_output(m.source)}
         given = sources.embeddings
         self.embeddings = None if given is None else read_matrix(given, "embeddings")
         self.classifiers = {m.name: self._load(m) for m in self.models if m.name not in self.saved}
@@ -95,7 +100,7 @@ class _Gathering:
             check_some_unlabelled(self.ballots, self.voted_rows, self.joined.rows)
 
     def pool(self, encoders: Mapping[str, str] | None) -> Pool:
-        encoder = encoders.get(self._kind) if encoders else None
+        encoder = encoders.get(self._kind) if encoders and not self.logs else None
         self._rehearse()
         streamed = self._stream(None if self.embeddings else encoder)
         ids, rows = self.joined.ids, streamed.rows
@@ -126,9 +131,14 @@ class _Gathering:
         outputs = aligned([x for x in models if x not in judges], remarks)
         classes = self._classes(outputs[0], streamed.rows, remarks)
         outputs += tuple(in_tested_classes(x, outputs[0], classes, remarks) for x in judges)
-        classes = classes.including(written_labels(self.ballots))
-        outputs = tuple(each.with_more_classes(classes) for each in outputs)
-        labels = pool_votes(self.ballots, self.voted_rows, self.joined.ids, classes, remarks)
+        if outputs[0].task is ONE_CLASS:
+            classes = classes.including(written_labels(self.ballots))
+            outputs = tuple(each.with_more_classes(classes) for each in outputs)
+        elif self.thresholds is not None:
+            task = SeveralLabels(in_class_order(self.thresholds, classes))
+            outputs = tuple(replace(each, task=task) for each in outputs)
+        ids = self.joined.ids
+        labels = pool_votes(self.ballots, self.voted_rows, ids, classes, remarks, self.task)
         return outputs, classes, labels
 
     def _rehearse(self) -> None:
@@ -160,9 +170,16 @@ class _Gathering:
     def _open_inputs(self) -> Inputs | None:
         sources = self.sources
         if sources.inputs is None:
-            return None
+            return next((log.questions for log in self.logs.values()), None)
         column, threads = sources.text_column, sources.thread_count
         return open_inputs(sources.inputs, text_column=column, cache=self.cache, threads=threads)
+
+    def _read(self, model: GivenModel) -> SavedOutputs:
+        if log := self.logs.get(model.name):
+            rows = FileRows(log.outputs.source, len(log.outputs), log.questions.ids)
+            return SavedOutputs(log.outputs, rows)
+        classes = self.settings[model.name].get("classes")
+        return read_outputs(model.source, f"{model.name} outputs", classes, self.task)
 
     def _load(self, model: GivenModel) -> Classifier:
         if self.inputs is None:
@@ -176,7 +193,8 @@ class _Gathering:
         if model.role == "judge":
             feed = read_settings(self.sources.preprocessing, "judge")
             feed |= {key: own.get(key) for key in ("classes", "output")}
-        return Classifier.load(model.source, own, self.inputs, self.sources.thread_count, feed)
+        loaded = Classifier.load(model.source, own, self.inputs, self.sources.thread_count, feed)
+        return replace(loaded, task=self.task)
 
     def _stream(self, encoder: str | None) -> Streamed:
         work = [each.computation(_title(name)) for name, each in self.classifiers.items()]
@@ -239,7 +257,10 @@ class _Gathering:
 
     def _record(self, models: tuple[Outputs, ...], encoder: str | None) -> dict[str, Any]:
         inputs = self.sources.inputs
+        if inputs is None and self.inputs is not None:
+            inputs = self.inputs.source
         return {
+            **models[0].task.record,
             "original": None,
             **{outputs.name: outputs.record for outputs in models if outputs.role != "judge"},
             "inputs": self.inputs

@@ -32,6 +32,9 @@ class Sources:
     training_labels: Any = None
     preprocessing: Any = None
     text_column: str | None = None
+    task: str | None = None
+    thresholds: Any = None
+    takes_logged_labels: bool = True  # A log of lm-eval holds the right answers too.
     cache: PathLike | bool = True
     threads: int | None = None
     needs_unlabelled: bool = False  # Then a set that is wholly labelled is refused at once.
@@ -58,7 +61,7 @@ class Sources:
     def files(self) -> list[Path]:
         """What results must never be written over."""
         data: tuple[Any, ...] = (self.compressed, self.original, self.inputs, self.embeddings)
-        data += tuple(judge.source for judge in self._judges)
+        data += (self.thresholds, *(judge.source for judge in self._judges))
         paths = [*filter(is_path, data), *self.label_files, *_paths_in(self.preprocessing)]
         return [split_key(path)[0] for path in paths]
 

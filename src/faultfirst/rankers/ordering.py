@@ -11,6 +11,7 @@ from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import counted
 from faultfirst.encoders.embedding import OUR_ENCODERS, PAPERS_ENCODERS
 from faultfirst.files.labels.voting import all_labelled
+from faultfirst.rankers import by_kind
 from faultfirst.rankers.evidence import Evidence, order_by
 from faultfirst.rankers.registry import find_ranker
 
@@ -75,8 +76,11 @@ def order_pool(pool: Pool, request: Request, threads: int) -> Order:
     evidence = Evidence(pool, seed=request.seed, threads=threads)
     if not len(evidence.ranked):
         raise all_labelled(len(pool))
+    by_kind.check_suits(pool, None if request.method == AUTO else request.ranker)
     groups = _duplicate_groups(pool, request)
-    if request.ranker in OUR_RANKERS:
+    if kind := _own_kind(pool, request):
+        order = Order(rows=evidence.ranked, **by_kind.assess(pool, kind, request.target)._asdict())
+    elif request.ranker in OUR_RANKERS:
         order = _assessed(evidence, request, groups)
     else:
         scores = np.asarray(find_ranker(request.ranker)(evidence), dtype=np.float64)
@@ -90,6 +94,14 @@ def order_pool(pool: Pool, request: Request, threads: int) -> Order:
     if groups is not None:
         order = _with_duplicates_later(order, pool, groups)
     return _with_unsure_last(order, pool)
+
+
+def ranker_of(pool: Pool, request: Request) -> str:
+    return _own_kind(pool, request) or request.ranker
+
+
+def _own_kind(pool: Pool, request: Request) -> str | None:
+    return by_kind.kind_of(pool) if request.method == AUTO else None
 
 
 def _with_unsure_last(order: Order, pool: Pool) -> Order:

@@ -93,7 +93,5 @@ def why_labels_cannot_help(result: Comparison) -> str | None:
 def estimate_verdicts(result: Estimate) -> str | None:
     if result.max_drop is None:
         return None
-    return (
-        f"For a drop of at most {100 * result.max_drop:g}%: {result.verdict} overall, "
-        f"{result.class_verdict} by class."
-    )
+    by_class = f" overall, {result.class_verdict} by class" if result.class_verdict else ""
+    return f"For a drop of at most {100 * result.max_drop:g}%: {result.verdict}{by_class}."

@@ -6,7 +6,7 @@ import numpy as np
 
 from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import counted
-from faultfirst.rankers.ordering import Order, Request
+from faultfirst.rankers.ordering import Order, Request, ranker_of
 from faultfirst.report.labelling.cards import Card, card, copies_by_row, ranked_card
 from faultfirst.report.labelling.marks import marks_by_id, model_mark, released_mark
 from faultfirst.report.labelling.vocabulary import label_of, vocabulary
@@ -85,7 +85,7 @@ def _used(pool: Pool, request: Request) -> list[tuple[str, str]]:
 
     record = pool.record
     return [
-        ("Method", f"{request.ranker}, for {request.target}, seed {request.seed}"),
+        ("Method", f"{ranker_of(pool, request)}, for {request.target}, seed {request.seed}"),
         ("Compressed", described(record["compressed"])),
         ("Original", described(record["original"])),
         ("Inputs", record["inputs"]["source"] if record["inputs"] else "none"),

@@ -10,6 +10,7 @@ from faultfirst.analyses.estimate.sampling import AuditSample
 from faultfirst.analyses.sequential.verdicts import Verdict, verdict
 from faultfirst.core.arrays import Array
 from faultfirst.core.remarks import Remarks, counted
+from faultfirst.core.task import OneOption
 from faultfirst.files.labels.known import KnownLabels
 
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "undecided", "pass")
@@ -30,7 +31,8 @@ class Estimator:
         audit = Audit(sample, known.labels, self.answers, known.task)
         change = None if before is None else audit.change(before)
         by_class = None
-        if before is not None and classes:
+        # An option's position is no class that anyone could be wronged in.
+        if before is not None and classes and not isinstance(known.task, OneOption):
             by_class = [self._class(audit, before, known, n) for n in range(known.classes.count)]
         self._remark_on_labels(known, remarks)
         verdicts = {own.verdict for own in by_class or ()}

@@ -54,7 +54,7 @@ def confirmed(groups: Ints, outputs: Outputs) -> Ints:
         return groups
     # A stranger is the next input with the same answer, in a shuffled order.
     shuffled = np.random.default_rng(0).permutation(len(groups))
-    by_answer = shuffled[np.argsort(outputs.answers[shuffled], kind="stable")]
+    by_answer = shuffled[np.lexsort(np.atleast_2d(outputs.answers[shuffled].T))]
     strangers = np.roll(by_answer, 1)[np.argsort(by_answer)]
 
     def distances(rows: Ints, others: Ints) -> Floats:

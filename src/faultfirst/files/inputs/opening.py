@@ -11,6 +11,8 @@ from faultfirst.files.inputs.arrays import ArrayInputs
 from faultfirst.files.inputs.folders import ImageFolder
 from faultfirst.files.inputs.images import IMAGE_SUFFIXES
 from faultfirst.files.inputs.texts import TEXT_COLUMNS, Texts, texts_in_lines, texts_in_table
+from faultfirst.files.lm_eval.log import read_log
+from faultfirst.files.lm_eval.samples import is_log
 from faultfirst.files.matrices import as_array, ids_in, read_matrix
 from faultfirst.files.numpy_files import NumpyFile, as_strings, is_numpy_file
 from faultfirst.files.reading import JSON_SUFFIXES, PathLike, is_path, suffix_of
@@ -34,6 +36,8 @@ def open_inputs(source: Any, *, text_column: str | None, cache: Cache, threads: 
         return _from_python(source, text_columns)
     if is_numpy_file(source):
         return _from_numpy_file(source)
+    if is_log(source):
+        return read_log(source).questions
     path = Path(source)
     if path.is_dir():
         return ImageFolder(path, cache, threads)

@@ -19,6 +19,9 @@ from faultfirst.files.labels.columns import (
     several_labels,
     with_marks_as_labels,
 )
+from faultfirst.files.labels.label_sets import as_cell
+from faultfirst.files.lm_eval.log import Log, read_log
+from faultfirst.files.lm_eval.samples import is_log
 from faultfirst.files.matrices import as_array, ids_in
 from faultfirst.files.numpy_files import NumpyFile, as_strings, is_numpy_file
 from faultfirst.files.reading import JSON_SUFFIXES, is_path, read_json, suffix_of
@@ -54,6 +57,7 @@ class Ballot:
     has_many_voters: bool = False  # Two labels for one input are then two votes, not a slip.
     row_word: str = "row"
     subfolders: tuple[str, ...] = ()  # Those that stand for classes, where it is a folder.
+    columns: tuple[str, ...] | None = None  # The labels that each vote marks with 0 or 1.
 
     def at(self, vote: Vote) -> str:
         return f"{self.source}, {self.row_word} {vote.row}"
@@ -62,6 +66,8 @@ class Ballot:
 def read_ballot(source: Any) -> Ballot:
     if not is_path(source):
         return _from_python(source)
+    if is_log(source):
+        return _from_log(read_log(source))
     path = Path(source)
     if path.is_dir():
         return _from_subfolders(path)
@@ -72,7 +78,12 @@ def read_ballot(source: Any) -> Ballot:
         return _from_array(values, str(file.path), None if ids is None else ids.names)
     if suffix_of(path) in JSON_SUFFIXES:
         return _from_json(read_json(path), str(path))
-    return _from_table(_open_labels(path))
+    return ballot_in_table(_open_labels(path))
+
+
+def _from_log(log: Log) -> Ballot:
+    pairs = zip(log.questions.ids.names or (), log.targets.tolist(), strict=True)
+    return _from_pairs(pairs, log.questions.source)
 
 
 def _open_labels(path: Path) -> FileTable:
@@ -94,7 +105,7 @@ def _could_be_one_hot(keys: list[str]) -> bool:
     return len(keys) > 1 and (are_names or has_any(keys, ID_COLUMNS))
 
 
-def _from_table(table: FileTable) -> Ballot:
+def ballot_in_table(table: FileTable) -> Ballot:
     if table.find(*LABEL_COLUMNS) is None:
         table = with_marks_as_labels(table) or table
     label, seen = label_column(table), table.find("seen_in_training")
@@ -119,19 +130,23 @@ def _from_table(table: FileTable) -> Ballot:
 
 def _from_json(document: Any, source: str) -> Ballot:
     records = [document] if isinstance(document, Mapping) else document
-    if isinstance(records, list) and all(_is_task(record) for record in records):
-        votes = [vote for n, task in enumerate(records, 1) for vote in _votes_on(task, n, source)]
-        return Ballot(source, votes, has_many_voters=True, row_word="task")
+    if isinstance(records, list) and all(is_task(record) for record in records):
+        return ballot_of_tasks(records, source)
     if isinstance(document, Mapping) and not has_any(document, LABEL_COLUMNS):
         return _from_pairs(document.items(), source)
-    return _from_table(table_of_records(document, source))
+    return ballot_in_table(table_of_records(document, source))
 
 
-def _is_task(record: Any) -> bool:
+def ballot_of_tasks(tasks: list[Any], source: str, *, several: bool = False) -> Ballot:
+    votes = [x for n, task in enumerate(tasks, 1) for x in _votes_on(task, n, source, several)]
+    return Ballot(source, votes, has_many_voters=True, row_word="task")
+
+
+def is_task(record: Any) -> bool:
     return isinstance(record, Mapping) and isinstance(record.get("data"), Mapping)
 
 
-def _votes_on(task: Mapping[str, Any], number: int, source: str) -> Iterator[Vote]:
+def _votes_on(task: Mapping[str, Any], number: int, source: str, several: bool) -> Iterator[Vote]:
     data = task["data"]
     given = [data.get("input_id"), data.get("image"), task.get("file_upload"), data.get("id")]
     name = next((str(value) for value in given if value is not None), None)
@@ -141,10 +156,12 @@ def _votes_on(task: Mapping[str, Any], number: int, source: str) -> Iterator[Vot
         for annotation in task.get("annotations") or ():
             results = () if annotation.get("was_cancelled") else annotation.get("result") or ()
             choices = [choice for part in results for choice in part["value"].get("choices", ())]
+            if len(choices) > 1 and several:
+                choices = [as_cell(set(choices))]
             if len(choices) > 1:
                 raise FaultfirstError(
                     f"{source}, task {number}: one annotation holds {len(choices)} choices. "
-                    "Allow a single choice, as the exported labelling configuration does."
+                    "Allow a single choice, or give --task multi."
                 )
             yield from (Vote(number, _id_in_address(name), str(choice)) for choice in choices)
     except (AttributeError, KeyError, TypeError) as error:
@@ -184,7 +201,7 @@ def _from_subfolders(folder: Path) -> Ballot:
 def _from_python(labels: Any) -> Ballot:
     source = "the labels"
     if hasattr(labels, "columns"):
-        return _from_table(table_of_frame(labels, source))
+        return ballot_in_table(table_of_frame(labels, source))
     if isinstance(labels, list | tuple) and any(isinstance(label, str) for label in labels):
         labels = np.array(labels, dtype=object)  # Or NumPy would make a name of NaN.
     if hasattr(labels, "items"):  # A mapping, or a series with the ids as its index.

@@ -10,7 +10,7 @@ from faultfirst.core.arrays import Array, Bools
 from faultfirst.core.classes import Classes
 from faultfirst.core.ids import UNKNOWN, Ids
 from faultfirst.core.remarks import Remarks, counted
-from faultfirst.core.task import UNLABELLED, Task
+from faultfirst.core.task import ONE_CLASS, UNLABELLED, Task
 from faultfirst.files.labels.ballots import Ballot
 from faultfirst.files.labels.voting import pool_votes, rows_voted_on, written_labels
 
@@ -36,8 +36,10 @@ class KnownLabels:
         if not ballots:
             return self
         rows = [rows_voted_on(ballot, self.ids) for ballot in ballots]
-        classes = self.classes.including(written_labels(ballots))
-        newer = pool_votes(ballots, rows, self.ids, classes, remarks).classes
+        classes = self.classes
+        if self.task is ONE_CLASS:
+            classes = classes.including(written_labels(ballots))
+        newer = pool_votes(ballots, rows, self.ids, classes, remarks, self.task).classes
         both = self.is_labelled & self.task.is_known(newer)
         if clashes := int((both & self.task.differ(newer, self.labels)).sum()):
             remarks.warn(f"The audit's sheets overrule {counted(clashes, 'given label')}.")

@@ -13,6 +13,7 @@ from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.ids import UNKNOWN
 from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import Remarks, some_of
+from faultfirst.core.task import SeveralLabels
 from faultfirst.files.labels.voting import (
     pool_votes,
     read_ballots,
@@ -109,10 +110,11 @@ def cell_of(pool: Pool, row: int) -> str:
 
 
 def _with_file(pool: Pool, path: Path) -> tuple[Pool, Ints, list[tuple[str, str, bool]]]:
-    (ballot,) = read_ballots([path])
+    (ballot,) = read_ballots([path], task=pool.task)
     rows = rows_voted_on(ballot, pool.ids, allow_unknown=True)
-    pool = pool.with_classes(pool.classes.including(written_labels([ballot])))
-    read = pool_votes([ballot], [rows], pool.ids, pool.classes, Remarks(is_logged=False))
+    if not isinstance(pool.task, SeveralLabels):
+        pool = pool.with_classes(pool.classes.including(written_labels([ballot])))
+    read = pool_votes([ballot], [rows], pool.ids, pool.classes, Remarks(is_logged=False), pool.task)
     listed = rows[rows != UNKNOWN]
     labels, unsure = pool.labels.copy(), pool.is_unsure.copy()
     labels[listed] = read.classes[listed]

@@ -1,19 +1,22 @@
 """Match labels to inputs and classes, and pool the votes of several files."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from faultfirst.core.arrays import Bools, Ints
+from faultfirst.core.arrays import Array, Bools, Ints
 from faultfirst.core.classes import OTHER, Classes
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.ids import UNKNOWN, Ids
 from faultfirst.core.remarks import Remarks, counted, quoted, some_of
-from faultfirst.core.task import UNLABELLED
+from faultfirst.core.task import ONE_CLASS, UNLABELLED, SeveralLabels, Task
 from faultfirst.files.labels.ballots import Ballot, Vote, read_ballot
+from faultfirst.files.labels.label_sets import names_several
+from faultfirst.files.labels.set_ballots import read_set_ballot
+from faultfirst.files.labels.set_votes import valid_set_votes, winning_set
 from faultfirst.files.numpy_files import NUMPY_SUFFIXES, split_key
 from faultfirst.files.reading import TABLE_SUFFIXES, is_path, suffix_of
 
@@ -24,22 +27,28 @@ _NO_LABEL = ("", UNSURE, "not sure", "?")
 
 @dataclass(frozen=True)
 class Labels:
-    classes: Ints  # One an input, UNLABELLED where there is none.
+    classes: Array  # In the task's form, UNLABELLED where there is none.
     seen_in_training: Bools | None = None
     unsure: Bools | None = None  # Where no vote names a class, and one says "unsure".
 
 
-def read_labels(sources: Any, ids: Ids, classes: Classes, remarks: Remarks) -> Labels:
-    ballots = read_ballots(sources)
-    return pool_votes(ballots, [rows_voted_on(b, ids) for b in ballots], ids, classes, remarks)
+def read_labels(
+    sources: Any, ids: Ids, classes: Classes, remarks: Remarks, task: Task = ONE_CLASS
+) -> Labels:
+    ballots = read_ballots(sources, task=task)
+    rows = [rows_voted_on(ballot, ids) for ballot in ballots]
+    return pool_votes(ballots, rows, ids, classes, remarks, task)
 
 
-def read_ballots(sources: Any, *, seen_in_training: bool = False) -> list[Ballot]:
+def read_ballots(
+    sources: Any, *, seen_in_training: bool = False, task: Task = ONE_CLASS
+) -> list[Ballot]:
     """From nothing, from one source of labels, or from a list of files or mappings."""
     if sources is None:
         return []
     is_several = isinstance(sources, list | tuple) and all(map(_is_whole_source, sources))
-    ballots = [read_ballot(source) for source in (sources if is_several else [sources])]
+    read = read_set_ballot if isinstance(task, SeveralLabels) else read_ballot
+    ballots = [read(source) for source in (sources if is_several else [sources])]
     if not seen_in_training:
         return ballots
     return [
@@ -76,18 +85,29 @@ def rows_voted_on(ballot: Ballot, ids: Ids, *, allow_unknown: bool = False) -> I
 
 
 def pool_votes(
-    ballots: Sequence[Ballot], rows: Sequence[Ints], ids: Ids, classes: Classes, remarks: Remarks
+    ballots: Sequence[Ballot],
+    rows: Sequence[Ints],
+    ids: Ids,
+    classes: Classes,
+    remarks: Remarks,
+    task: Task = ONE_CLASS,
 ) -> Labels:
     """The class with the most votes wins. A tie, like "unsure", leaves an input unlabelled."""
-    cast: defaultdict[int, list[int]] = defaultdict(list)
+    are_sets = isinstance(task, SeveralLabels)
+    valid_votes: Callable[..., Sequence[tuple[int, Any, Vote]]] = (
+        _valid_sets if are_sets else _valid_votes
+    )
+    cast: defaultdict[int, list[Any]] = defaultdict(list)
     seen = np.zeros(len(ids), dtype=bool)
     for ballot, ballot_rows in zip(ballots, rows, strict=True):
-        for row, label, vote in _valid_votes(ballot, ballot_rows, classes, remarks):
+        for row, label, vote in valid_votes(ballot, ballot_rows, classes, remarks):
             cast[row].append(label)
             seen[row] |= vote.seen_in_training
-    labels = np.full(len(ids), UNLABELLED, dtype=np.int64)
-    labels[list(cast)] = [_winner(votes) for votes in cast.values()]
-    if tied := [row for row in cast if labels[row] == UNLABELLED]:
+    labels = task.no_labels(len(ids), classes)
+    for row, votes in cast.items():
+        labels[row] = winning_set(votes) if are_sets else _winner(votes)
+    is_known = task.is_known(labels)
+    if tied := [row for row in cast if not is_known[row]]:
         remarks.note(
             f"The votes are tied on {counted(len(tied), 'input')}, left without a label: "
             f"{some_of(ids.take(tied))}."
@@ -168,6 +188,11 @@ def _valid_votes(
     return valid
 
 
+def _valid_sets(ballot: Ballot, rows: Ints, classes: Classes, remarks: Remarks) -> list[Any]:
+    no_votes = {x for x in written_labels([ballot]) if not x or says_unsure(x, classes)}
+    return valid_set_votes(ballot, rows, classes, no_votes, remarks)
+
+
 def _never_answered(
     ballot: Ballot, class_of: dict[str, int | None], classes: Classes, remarks: Remarks
 ) -> dict[str, int | None]:
@@ -188,6 +213,8 @@ def _check_is_no_label(ballot: Ballot, vote: Vote, classes: Classes) -> None:
     advice = classes.advice(vote.label)
     if vote.label.casefold() in ("nan", "-1"):
         advice = "For an input without a label, leave the cell empty, or put -1 in an array."
+    elif names_several(vote.label, classes):
+        advice = "If an input can have several labels, give --task multi."
     raise FaultfirstError(f"{ballot.at(vote)}: {quoted(vote.label)} is not a class. {advice}")
 
 

@@ -13,7 +13,7 @@ from faultfirst.core.arrays import Array
 from faultfirst.core.classes import Classes
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.ids import Ids
-from faultfirst.core.task import ONE_CLASS, SeveralLabels
+from faultfirst.core.task import recorded_task
 from faultfirst.files.labels.known import KnownLabels
 from faultfirst.files.storage import atomic_path
 
@@ -64,11 +64,10 @@ def read_state(folder: Path) -> GateState:
 
 def _state_of(record: dict[str, Any], arrays: dict[str, Array]) -> GateState:
     labels, (count, names) = arrays.pop("labels"), record["classes"]
-    is_multi = record["task"] == SeveralLabels.name
     known = KnownLabels(
         Ids(len(labels), record["ids"]),
         Classes(count, names and tuple(names)),
-        SeveralLabels(tuple(record["thresholds"])) if is_multi else ONE_CLASS,
+        recorded_task(record),
         labels,
         arrays.pop("was_seen"),
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from faultfirst.core.arrays import Array, Floats, Ints
+from faultfirst.core.arrays import Array, Floats
 from faultfirst.core.classes import Classes
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.ids import Ids
@@ -31,9 +31,9 @@ class Ranking:
 
     ids: Array  # Row numbers for an array of inputs, else strings.
     scores: Floats
-    predicted: Ints  # The compressed model's class.
-    original: Ints | None  # The original model's class.
-    suggested: Ints | None  # The likeliest true class.
+    predicted: Array  # The compressed model's class; for several labels, a row of 0 and 1.
+    original: Array | None  # The original model's class.
+    suggested: Array | None  # The likeliest true class.
     chances: Floats | None  # Of being what was looked for, where labels calibrate it.
     duplicate_of: Array | None  # The id of an input that is nearly the same, or None.
     method: str
@@ -44,6 +44,7 @@ class Ranking:
     notes: list[str]
     warnings: list[str]
     trust: dict[str, float] = field(default_factory=dict)  # Each source's share, for `auto`.
+    task: str = "single"
 
     def __len__(self) -> int:
         return len(self.ids)

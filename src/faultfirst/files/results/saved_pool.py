@@ -17,7 +17,7 @@ from faultfirst.core.inputs import Inputs
 from faultfirst.core.outputs import Outputs
 from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import Remarks, some_of
-from faultfirst.core.task import Task
+from faultfirst.core.task import TASKS, Task
 from faultfirst.files.cache import Cache
 from faultfirst.files.inputs.arrays import ArrayInputs
 from faultfirst.files.inputs.opening import open_inputs
@@ -122,7 +122,7 @@ def read_pool(folder: Path) -> SavedPool:
 def _restored(value: dict[str, Any], arrays: Any) -> Any:
     if isinstance(name := value.get("$array"), str) and name in arrays:
         return arrays[name]
-    kinds: list[type] = [Outputs, *Outputs.__subclasses__(), *Task.__subclasses__()]
+    kinds: list[type] = [Outputs, *Outputs.__subclasses__(), *TASKS]
     if (kind := next((x for x in kinds if x.__name__ == value.get("$type")), None)) is None:
         return value
     return kind(**_with_tuples({name: x for name, x in value.items() if name != "$type"}))

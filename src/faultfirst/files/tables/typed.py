@@ -59,7 +59,7 @@ def flattened(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in record.items():
         inner = dict(enumerate(value)) if isinstance(value, list | tuple | np.ndarray) else value
-        is_nested = isinstance(inner, Mapping)
+        is_nested = isinstance(inner, Mapping) and bool(inner)  # An empty list is still an answer.
         flat |= flattened(inner, f"{prefix}{key}_") if is_nested else {f"{prefix}{key}": value}
     return flat
 

@@ -15,6 +15,7 @@ from faultfirst.core.arrays import Array, Floats
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.inputs import Inputs, Items, Range
 from faultfirst.core.outputs import Outputs
+from faultfirst.core.task import ONE_CLASS, Task
 from faultfirst.files.inputs.arrays import ArrayInputs
 from faultfirst.files.inputs.texts import Texts
 from faultfirst.files.limits import check_classes
@@ -40,6 +41,7 @@ class Classifier:
     digest: str | None  # Of the model's files; None for a function, which cannot be cached.
     settings: Preprocessing
     inputs: Inputs
+    task: Task = ONE_CLASS
 
     @classmethod
     def load(
@@ -99,6 +101,7 @@ class Classifier:
         outputs = Outputs.from_raw(
             raw,
             source=model.source,
+            task=self.task,
             runtime=model.runtime,
             made_with={"sha256": self.digest, "preprocessing": settings},
         )
