@@ -39,6 +39,8 @@ def explain(
     classes: Any = None,
     preprocessing: Any = None,
     text_column: str | None = None,
+    task: str | None = None,
+    thresholds: Any = None,
     embed: bool = True,
     seed: int = 0,
     out: PathLike | None = None,
@@ -60,6 +62,8 @@ def explain(
         labels=labels,
         preprocessing=[preprocessing, {"pixels": pixels, "classes": classes}],
         text_column=text_column,
+        task=task,
+        thresholds=thresholds,
         cache=cache,
         threads=threads,
     )

@@ -23,6 +23,7 @@ from faultfirst.core.remarks import counted, some_of
 from faultfirst.gathering.sources import Sources
 
 _EXAMPLES = 8
+_MOST_HEALTHY_ERROR = 0.15
 _MOST_HEALTHY_FLIPS = 0.05  # Published int8 models flip up to about 3% of their answers.
 
 
@@ -43,7 +44,9 @@ def explain_pool(
         slices = [replace(each, layer=layer, clipped=clipped) for each, layer, clipped in links]
 
     flips = int(pool.is_flip.sum())
-    if is_healthy := not slices and flips <= _MOST_HEALTHY_FLIPS * len(pool):
+    is_broken = any(x.own_error > _MOST_HEALTHY_ERROR and (x.blame or 0) > 0.5 for x in layers)
+    most_flips = 0 if is_broken else _MOST_HEALTHY_FLIPS * len(pool)
+    if is_healthy := not slices and flips <= most_flips:
         cause = "Rounding leaves about as many in a healthy pair." if flips else "All is well."
         cause += "" if inspection else " The layers were not examined."
         sentence = "There is nothing to mend here; faultfirst compare tells whether it can ship."

@@ -64,7 +64,7 @@ class Explanation:
     """What got worse (`slices`), where (`layers`), and what to try (`advice`, `calibration`)."""
 
     summary: tuple[str, str, str]
-    is_healthy: bool  # No slice stands out, and few answers flipped.
+    is_healthy: bool  # No slice or layer stands out, and few answers flipped.
     inputs: int
     flips: int
     slices: list[Slice]  # The worst first.

@@ -124,7 +124,7 @@ class _Errors:
 
     def is_coarse(self, layer: int) -> bool:
         place = self._tightest(layer)
-        return place is not None and self._rounded[place] > _COARSE
+        return place is not None and self._rounded[place] > min(_COARSE, self.own[layer] / 6)
 
     def ranges(self, layer: int) -> tuple[tuple[float, float] | None, tuple[float, float] | None]:
         if (place := self._tightest(layer)) is None:

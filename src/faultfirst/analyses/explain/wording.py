@@ -22,6 +22,8 @@ def what_got_worse(
         return f"{total}, and nothing stands out among the inputs."
     first = slices[0]
     rates = f"{percent(first.flip_rate)} against {percent(first.rest_flip_rate)} elsewhere"
+    if first.kind == "new answer":
+        drawing = None
     drift = f", and {drawing[1]:,} of the flips went to class {drawing[0]}" if drawing else ""
     return f"{total}, above all in this slice: {first.description}, with {rates}{drift}."
 
@@ -48,4 +50,4 @@ def fault(layer: LayerBlame) -> str:
         )
     if layer.cause == "wide range":
         return f"it was calibrated for {held} but meets only {seen}, so its steps are too coarse"
-    return f"rounding to the steps of its range, {held}, puts it off by {percent(layer.own_error)}"
+    return f"its range, {held}, is too wide for the precision that its smaller values need"

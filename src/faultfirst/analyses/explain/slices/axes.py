@@ -76,8 +76,11 @@ def _of_quantity(quantity: Quantity) -> Axis | None:
     def words(first: int, after: int) -> str:
         limits = [f"at least {shown(cuts[first - 1])}"] if first else []
         limits += [f"below {shown(cuts[after - 1])}"] if after < last else []
+        inside = quantity.values[(codes >= first) & (codes < after)]
+        if len(limits) > 1 and len(inside) and inside.min() == inside.max():
+            limits = [shown(inside[0])]
         condition = f"{_short(quantity.name)} is {' and '.join(limits)}"
-        if quantity.ends and len(limits) == 1:
+        if quantity.ends and (not first or after == last):
             return f"{quantity.ends[bool(first)]} ({condition})"
         return condition
 

@@ -1,0 +1,39 @@
+"""Time and peak memory of `faultfirst explain`, beyond running the models and the encoder.
+
+    python -m benchmarks.explain_scale --original A --compressed B --inputs X [other flags]
+
+The models' answers are cached first. The embedding is made up, at the image encoder's width.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.measuring import keep_to_one_thread, measure_command
+from benchmarks.processes import FAULTFIRST
+
+PREPARE = """
+import argparse, sys, numpy as np
+from faultfirst.cli import options
+from faultfirst.encoders.layout import IMAGE_BLOCKS
+from faultfirst.gathering.gather import gather
+options.add_source_arguments(parser := argparse.ArgumentParser())
+pool = gather(options.sources_from(parser.parse_known_args(sys.argv[2:])[0]))
+shape = len(pool), sum(IMAGE_BLOCKS)
+np.save(sys.argv[1], np.random.default_rng(0).standard_normal(shape, np.float32))
+"""
+
+
+def main(flags: list[str]) -> None:
+    keep_to_one_thread()
+    with tempfile.TemporaryDirectory() as folder:
+        embeddings, python = f"{folder}/embeddings.npy", [sys.executable, "-c"]
+        flags = ["--cache", f"{folder}/cache", "--out", f"{folder}/out", *flags]
+        measure_command([*python, PREPARE, embeddings, *flags], Path.cwd())
+        command = [*python, FAULTFIRST, "explain", "--embeddings", embeddings, *flags]
+        used = measure_command(command, Path.cwd())
+    print(f"{used.seconds:.1f} CPU s, {used.peak_mb / 1000:.2f} GB")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

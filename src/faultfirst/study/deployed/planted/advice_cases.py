@@ -1,0 +1,39 @@
+"""How much of the lost accuracy the advice wins back, on inputs that `explain` never saw."""
+
+from typing import Any
+
+import numpy as np
+
+from faultfirst.api.explain import explain
+from faultfirst.core.arrays import Array
+from faultfirst.core.task import ONE_CLASS
+from faultfirst.study.deployed.planted.subjects import Subject
+
+_SEEN, _MOST_UNSEEN = 1000, 2000
+
+
+def advice_case(name: str, subject: Subject, calibration: Array, seed: int) -> dict[str, Any]:
+    """The rival is a random calibration set of the same size, from the same inputs."""
+    seen, unseen = subject.inputs[:_SEEN], slice(_SEEN, _SEEN + _MOST_UNSEEN)
+    damaged = subject.quantized(calibration)
+    result = explain(
+        original=subject.original,
+        compressed=damaged,
+        inputs=seen,
+        preprocessing=subject.settings,
+        embed=False,
+        cache=False,
+    )
+    advised = seen[np.array(result.calibration, int)]
+    drawn = np.random.default_rng([seed, 1]).permutation(seen)[: len(advised)]
+    models = {
+        "original": subject.original,
+        "damaged": damaged,
+        "advised": subject.mended(result.advice.code, advised) if result.advice.code else damaged,
+        "random": subject.quantized(drawn),
+    }
+    labels, row = subject.labels[unseen], {}
+    for role, model in models.items():
+        answers = ONE_CLASS.answers(subject.logits(model, subject.inputs[unseen]))
+        row[role] = ONE_CLASS.is_right(answers, labels).mean()
+    return {"case": name, "unseen": len(labels), **row, "summary": " ".join(result.summary)}

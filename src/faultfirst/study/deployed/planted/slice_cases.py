@@ -1,0 +1,144 @@
+"""Is the planted slice found first, by `explain` and by SliceLine?
+
+A quantizer cannot be told to harm one group alone. So in most cases the group's answers come from
+a damaged model and the others' from a healthy one. In the rest, a model is calibrated without it.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.cluster import KMeans
+from sliceline import Slicefinder
+
+from faultfirst.analyses.explain import properties
+from faultfirst.analyses.explain.opening import unknown_words
+from faultfirst.analyses.explain.slices.search import Search
+from faultfirst.core.arrays import Array, Bools, Floats
+from faultfirst.core.outputs import Outputs
+from faultfirst.core.task import ONE_CLASS
+from faultfirst.encoders.embedding import OUR_ENCODERS
+from faultfirst.encoders.geometry.space import Space
+from faultfirst.encoders.layout import blocks_of
+from faultfirst.gathering.gather import gather
+from faultfirst.gathering.sources import Sources
+from faultfirst.study.deployed.planted.groups import grouped
+from faultfirst.study.deployed.planted.layer_cases import damages
+from faultfirst.study.deployed.planted.subjects import Subject
+
+Row = dict[str, Any]
+
+_DAMAGED_MODELS, _FLIP_RATES = 3, (0.2, 0.7)
+_BINS, _CLUSTERS = 10, 20
+_ALPHAS = (0.8, 0.95)  # SliceLine's weight on a slice's rate against its size.
+
+
+class Finders:
+    """Both get the same properties. SliceLine takes categories, so it gets deciles and clusters."""
+
+    def __init__(
+        self, subject: Subject, inputs: Array, metadata: pd.DataFrame | None, *, embed: bool
+    ) -> None:
+        self.original = subject.logits(subject.original, inputs)
+        sources = Sources(
+            original=self.original,
+            compressed=self.original,
+            inputs=inputs,
+            preprocessing=subject.settings,
+        )
+        self._name = subject.name
+        self._pool = pool = gather(sources, encoders=OUR_ENCODERS if embed else None)
+        assert pool.embeddings is not None or not embed, pool.remarks.warnings
+        known: list[properties.Property] = [
+            *(() if metadata is None else properties.of_metadata(metadata)),
+            *properties.of_answers(pool),
+            *properties.of_inputs(pool, unknown_words(pool, sources)),
+        ]
+        self._search = Search(pool, known)
+        columns = list(map(_codes, known))
+        if pool.embeddings is not None:
+            space = Space.of(pool.embeddings, blocks_of(pool.embeddings.shape[1]))
+            columns.append(KMeans(_CLUSTERS, random_state=0).fit_predict(space[pool.input_rows]))
+        self._table = np.column_stack([x for x in columns if 1 < len(np.unique(x)) <= 30])
+
+    def judged(self, kind: str, name: str, scores: Floats, planted: Bools | None) -> Row:
+        """Without a `planted` group, only ours runs: SliceLine has no test, and always reports."""
+        assert self._pool.original is not None
+        compressed = Outputs.from_raw(scores, source=name)
+        pool = replace(self._pool, outputs=(compressed, self._pool.original))
+        found = self._search.slices(pool)
+        row: Row = {"subject": self._name, "kind": kind, "case": name, "inputs": len(pool)}
+        row |= {"flips": pool.is_flip.sum(), "slices": len(found)}
+        if planted is not None:
+            row |= {"planted": planted.sum(), "planted_flips": pool.is_flip[planted].sum()}
+            row |= _overlap("", found[0].members if found else np.zeros_like(planted), planted)
+            for alpha in _ALPHAS:
+                row |= _overlap(f"sliceline_{alpha}_", self._rivals(pool.is_flip, alpha), planted)
+        return row | {"first": found[0].description if found else None}
+
+    def _rivals(self, is_flip: Bools, alpha: float) -> Bools:
+        finder = Slicefinder(alpha=alpha, k=1, max_l=2, min_sup=0.02, verbose=False)
+        best: Sequence[Any] = finder.fit(self._table, is_flip.astype(float)).top_slices_[:1]
+        if not len(best):
+            return np.zeros_like(is_flip)
+        pairs = zip(self._table.T, best[0], strict=True)
+        return np.all([column == value for column, value in pairs if value is not None], axis=0)
+
+
+def routed_cases(subject: Subject, count: int, scatterings: int, seed: int) -> Iterator[Row]:
+    rng = np.random.default_rng(seed)
+    data = grouped(subject.inputs[:count], subject.labels[:count], rng)
+    finders = Finders(subject, data.inputs, data.metadata, embed=True)
+    healthy = subject.logits(subject.quantized(subject.calibration), data.inputs)
+    damaged = list(_damaged_scores(subject, data.inputs, rng))
+    for place, (kind, name, members) in enumerate(data.groups):
+        scores = np.where(members[:, None], damaged[place % len(damaged)], healthy)
+        yield finders.judged(kind, name, scores, members)
+    yield finders.judged("healthy", "int8", healthy, None)
+    for run in range(scatterings):
+        is_hit = rng.random((count, 1)) < rng.uniform(0.02, 0.2)
+        if run % 2:
+            name, hit, rest = "damaged model", damaged[run % len(damaged)], healthy
+        else:
+            name, hit, rest = "any answer", rng.permuted(finders.original, axis=1), finders.original
+        yield finders.judged("scattered", name, np.where(is_hit, hit, rest), None)
+
+
+def uncalibrated_case(
+    name: str, subject: Subject, usual: Array, unusual: Array, calibration: Array, seed: int
+) -> Row:
+    """The `calibration` set is like the `usual` inputs. Some are `unusual` in their place."""
+    planted = np.random.default_rng(seed).random(len(usual)) < 0.15
+    inputs = usual.copy()
+    inputs[planted] = unusual[: len(usual)][planted]
+    scores = subject.logits(subject.quantized(calibration), inputs)
+    finders = Finders(subject, inputs, None, embed=False)
+    return finders.judged("left out of calibration", name, scores, planted)
+
+
+def _damaged_scores(subject: Subject, inputs: Array, rng: np.random.Generator) -> Iterator[Floats]:
+    """Of the first few models whose flip rate on some inputs is in the range."""
+    some, found = inputs[:150], 0
+    answers = ONE_CLASS.answers(subject.logits(subject.original, some))
+    for damage in damages(subject, 30, rng):
+        model = subject.quantized(subject.calibration, damage)
+        rate = ONE_CLASS.differ(ONE_CLASS.answers(subject.logits(model, some)), answers).mean()
+        if _FLIP_RATES[0] <= rate <= _FLIP_RATES[1]:
+            yield subject.logits(model, inputs)
+            if (found := found + 1) == _DAMAGED_MODELS:
+                return
+
+
+def _codes(known: properties.Property) -> Array:
+    if isinstance(known, properties.Category):
+        return known.codes
+    edges = np.quantile(known.values, np.linspace(0, 1, _BINS + 1)[1:-1])
+    return np.searchsorted(edges, known.values)
+
+
+def _overlap(prefix: str, members: Bools, planted: Bools) -> Row:
+    shared = (members & planted).sum()
+    precision, recall = shared / max(members.sum(), 1), shared / planted.sum()
+    return {f"{prefix}precision": precision, f"{prefix}recall": recall}
