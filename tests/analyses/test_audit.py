@@ -7,6 +7,11 @@ from rankers.simulated import subject
 from scipy.stats import binomtest, hypergeom
 
 from faultfirst.analyses.estimate.audit import Audit
+from faultfirst.analyses.estimate.class_gate import (
+    ClassCounts,
+    chance_of_loss,
+    verdict_beyond_noise,
+)
 from faultfirst.analyses.estimate.intervals import Tally, count_bounds
 from faultfirst.analyses.estimate.sampling import draw_sample
 from faultfirst.analyses.sequential.verdicts import Interval, verdict
@@ -121,3 +126,45 @@ def test_intervals_are_ordered_and_all_labels_give_the_truth(rows, budget, seed)
             assert -1 <= interval.low <= interval.high <= 1
             assert interval.estimate is None or covers(interval, interval.estimate)
     assert intervals == [Interval(truth, truth, truth) for truth in truths]
+
+
+def audit_of(gains, budget, seed, inputs=1000):
+    """Every input is of class 0, and the first are the disagreements."""
+    before, after = np.zeros((2, inputs), int)
+    before[: len(gains)], after[: len(gains)] = gains != -1, 2 * (gains != 1)
+    disagrees = np.arange(len(gains))
+    sample = draw_sample(np.zeros(inputs), disagrees, budget=budget, focus="change", seed=seed)
+    labels = np.full(inputs, UNLABELLED)
+    labels[sample.rows] = 0
+    return Audit(sample, labels, after).change(before)
+
+
+def test_raising_the_budget_until_it_decides_seldom_passes_wrongly():
+    gains = np.repeat([1, -1, 0], [60, 81, 60])
+
+    def first_verdict(seed):
+        verdicts = (verdict(audit_of(gains, n, seed), 0.02) for n in range(20, 230, 25))
+        return next(word for word in verdicts if word != "undecided")
+
+    assert np.mean([first_verdict(seed) == "pass" for seed in range(100)]) <= 0.05
+
+
+@pytest.mark.parametrize("counts", [(4, 20, 0), (20, 4, 0), (2, 2, 20)])
+def test_one_drawn_disagreement_gives_an_interval_that_covers(counts):
+    gains = np.repeat([1, -1, 0], counts)
+    assert all(covers(audit_of(gains, 1, seed), gains.sum() / 1000) for seed in range(40))
+
+
+def test_the_gate_by_class_is_a_sign_test():
+    assert chance_of_loss(9, 15, 0) == pytest.approx(binomtest(12, 15, 0.5, "greater").pvalue)
+    assert chance_of_loss(9, 15, 3) == pytest.approx(binomtest(12, 15, 0.6, "greater").pvalue)
+
+
+def test_chance_alone_seldom_fails_one_of_many_small_classes():
+    def gate(gains, losses):
+        counts = (Interval(n, n, n) for n in (gains - losses, gains + losses, 100))
+        return verdict_beyond_noise(ClassCounts(*counts), 0.02, classes=50)
+
+    models = np.random.default_rng(0).poisson([3, 5], (200, 50, 2)).tolist()
+    assert np.mean([any(gate(*own) == "fail" for own in model) for model in models]) <= 0.05
+    assert (gate(3, 8), gate(1, 20)) == ("pass", "fail")

@@ -82,6 +82,16 @@ def test_a_part_of_the_disagreements_decides(models, at_once):
     assert len(labels) < 250  # Of 370.
 
 
+def test_a_good_judge_saves_labels(models):
+    truth, p, candidates = models
+    given = {"original": p, "compressed": {"fair": candidates["fair"]}}
+    counts = [
+        sum(len(until_decided(truth, 15, **given, judges=x, seed=n)[1]) for n in range(3))
+        for x in (None, [np.eye(3)[truth]])
+    ]
+    assert counts[1] < 0.9 * counts[0]
+
+
 def test_all_labels_give_the_exact_changes(models):
     truth, p, candidates = models
     result = faultfirst.compare(original=p, compressed=candidates, labels=truth, max_drop=0.0025)
@@ -234,6 +244,7 @@ def test_models_are_sized_and_timed_and_the_original_runs_once(cli):
         return [original_of[np.rint(255 * x).astype(np.uint8).tobytes()] for x in batch]
 
     given = {"original": function, "inputs": images, "pixels": "0-1", "max_drop": 0.02}
+    given |= {"judges": [function], "labels": {0: "other: fog", 1: labels[1]}}
     faultfirst.compare(**given, compressed=["a.onnx"])
     calls = len(seen)
     result = faultfirst.compare(**given, compressed=["a.onnx", "b.onnx"], prefer="fastest")
@@ -241,7 +252,6 @@ def test_models_are_sized_and_timed_and_the_original_runs_once(cli):
     assert result.candidates[0].size == Path("a.onnx").stat().st_size
     assert all(own.latency > 0 for own in result.candidates)
     assert result.recommended == "a"
-    assert len(labels) == result.inputs
 
 
 def test_a_name_stays_text(cli, truth):

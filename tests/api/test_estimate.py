@@ -7,6 +7,7 @@ import pytest
 from rankers.simulated import subject
 
 import faultfirst
+from faultfirst.api.open_gate import open_gate
 from faultfirst.cli.main import main
 
 MODELS = "--compressed q.npy --original p.npy --no-cache"
@@ -30,7 +31,7 @@ def estimate(capsys):
     def run(line, status=0):
         assert main(["estimate", *line.split()]) == status
         out, err = capsys.readouterr()
-        return err if status else json.loads(out) if "--json" in line else out
+        return err if status == 2 else json.loads(out) if "--json" in line else out
 
     return run
 
@@ -62,6 +63,35 @@ def test_few_disagreements_pass_without_any_label(truth, estimate):
     assert estimate(f"{MODELS} --max-drop 0.02 --json")["verdict"] == "undecided"
 
 
+def test_check_exits_by_the_verdict_and_a_failure_says_what_to_run(truth, estimate):
+    np.save("truth.npy", truth)
+    estimate(f"{MODELS} --check --max-drop 2%", status=3)
+    estimate(f"{MODELS} --check --max-drop 5% --labels truth.npy")
+    said = estimate(f"{MODELS} --check --max-drop 2% --labels truth.npy --out audit", status=1)
+    assert "pass overall, fail by class" in said
+    assert "faultfirst explain --original p.npy --compressed q.npy --labels truth.npy --out" in said
+    assert "- `0` fails: -4.00 exactly" in Path("audit/estimate.md").read_text()
+
+
+def test_a_small_loss_fails_a_class_only_under_the_exact_rule(truth, estimate):
+    np.save("truth.npy", truth)
+    line = f"{MODELS} --max-drop 3.5% --labels truth.npy --out audit --json"
+    assert estimate(line)["class_verdict"] == "pass"
+    assert estimate(f"{line} --by-class exact")["class_verdict"] == "fail"
+    assert estimate(line)["class_verdict"] == "fail"
+
+
+def test_an_audit_goes_on_without_the_models_and_skips_the_unsure(truth, estimate):
+    skipped, *asked = estimate(f"{MODELS} --out audit --max-drop 1% --json")["to_label"]
+    Path("p.npy").unlink(), Path("q.npy").unlink()
+    labels = {name: str(truth[int(name)]) for name in asked} | {skipped: "unsure"}
+    now = open_gate(Path("audit")).progress(labels)
+    ((_, change, verdict, needed),) = now.standings
+    assert (verdict, needed, now.to_label) == ("fail", 0, [])
+    assert change.high - change.low == pytest.approx(0.002)
+    assert now.accuracy.low <= 0.98 <= now.accuracy.high
+
+
 def test_a_sheet_is_never_rewritten(truth, estimate):
     estimate(f"{MODELS} --out audit --budget 50")
     assert estimate(f"{MODELS} --out audit --json")["sheets"] == ["audit/audit.csv"]
@@ -81,6 +111,7 @@ def test_a_sheet_is_never_rewritten(truth, estimate):
         (f"{MODELS} --max-drop nan", "0.01 is one point"),
         (f"{MODELS} --seed -1", "0 or more"),
         (f"{MODELS} --out q.npy", "a folder is needed"),
+        (f"{MODELS} --check", "Give --max-drop"),
         ("--compressed q.npy --max-drop 0.01", "Give --original"),
     ],
 )

@@ -13,6 +13,7 @@ from faultfirst.analyses.compare.entrants import packed, unpacked
 from faultfirst.analyses.compare.findings import FORMAT_VERSION, Comparison
 from faultfirst.analyses.compare.lineup import Lineup
 from faultfirst.analyses.compare.rules import Preference, Rules, Scope
+from faultfirst.analyses.sequential.order import drawn_places
 from faultfirst.analyses.sequential.verdicts import checked_drop
 from faultfirst.api.gate_folder import labels_of, plain, warn_if_trained_on, with_sheets
 from faultfirst.core.errors import FaultfirstError
@@ -42,6 +43,7 @@ def compare(
     max_drop: float,
     inputs: Any = None,
     labels: Any = None,
+    judges: Any = None,
     sizes: Any = None,
     prefer: Preference = "smallest",
     scope: Scope = "inputs",
@@ -63,12 +65,14 @@ def compare(
     you like: a verdict is wrong, or the recommended candidate fails, at most 5% of the time.
 
     `scope` says whether verdicts cover these "inputs" or the "population" that they were drawn
-    from. `sizes` maps names to bytes, for saved outputs. `seed` is 0, or what `out` remembers. The
-    other arguments are those of `estimate`.
+    from. `sizes` maps names to bytes, for saved outputs. `judges`, as in `rank`, can save labels,
+    and never make a verdict less sure. `seed` is 0, or what `out` remembers. The other
+    arguments are those of `estimate`.
     """
     sources = Sources(
         compressed=compressed,
         original=original,
+        judges=judges,
         inputs=inputs,
         labels=labels,
         preprocessing=[preprocessing, {"pixels": pixels, "classes": classes}],
@@ -105,7 +109,7 @@ def compare_from(sources: Sources, out: PathLike | None, sizes: Any, **asked: An
             f"The seed was {last_seed}. The labels still count, but trying seeds until a candidate "
             "passes makes a wrong pass likelier."
         )
-    stamp, pool = stamp_of(sources, given, sizes), None
+    stamp, pool = stamp_of(sources, given, sizes, rules.seed), None
     if unchanged := _unchanged(folder, stamp, sources, remarks):
         state = unchanged
     else:
@@ -125,6 +129,7 @@ def contest_of(state: GateState) -> Contest:
         state.arrays["before"],
         list(unpacked(facts["entrants"], state.arrays)),
         Rules(**facts["rules"]),
+        places=state.arrays["places"],
         original=facts["original"],
         not_compared=facts["not_compared"],
     )
@@ -155,8 +160,8 @@ def _concluded(state: GateState, known: KnownLabels, remarks: Remarks) -> Compar
     if unknown and len(result.candidates) > 1:
         remedy = "Give --sizes." if cost == "size" else "Give the models themselves."
         remarks.note(
-            f"Saved outputs tell no {cost}, so the passing one of {some_of(unknown)} with the best "
-            f"lower bound stands for them, after any whose {cost} is known. {remedy}"
+            f"The {cost} of {some_of(unknown)} is unknown. They come last, and among them the best "
+            f"lower bound is preferred. {remedy}"
         )
     return replace(result, notes=remarks.notes, warnings=remarks.warnings)
 
@@ -194,7 +199,7 @@ def _gathered(
         known=known,
         inputs=pool.record["inputs"],
         facts=facts,
-        arrays={"before": lineup.before, **arrays},
+        arrays={"before": lineup.before, "places": drawn_places(pool.ids, rules.seed), **arrays},
     )
     return state, pool
 

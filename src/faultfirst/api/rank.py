@@ -137,7 +137,7 @@ def _gather(sources: Sources, request: Request) -> Pool:
         if sources.judges is not None:
             raise FaultfirstError(f"{request.method} hears no judges. Use the method auto.")
         return gather(sources, encoders=request.encoders)
-    pool, models = gather_with_models(sources, Remarks(), encoders={})
+    pool, models, _ = gather_with_models(sources, Remarks(), encoders={})
     if not len(pool.unlabelled):
         return pool
     wishes = Wishes(zero_shot=request.zero_shot, needs_embedding=bool(request.group_duplicates))

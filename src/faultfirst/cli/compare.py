@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="of the models behind saved outputs: one each, as in 4.2MB, or by name: int8=4.2MB",
     )
     options.add_source_arguments(parser, embeddings=False, several=True)
+    options.add_judge_arguments(parser, zero_shot=False)
 
 
 def run(arguments: argparse.Namespace) -> int:

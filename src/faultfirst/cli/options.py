@@ -105,7 +105,7 @@ def add_preprocessing_arguments(parser: argparse.ArgumentParser, *, per_model: b
             group.add_argument(f"--{role}-{name}", help=argparse.SUPPRESS, **many)
 
 
-def add_judge_arguments(parser: argparse.ArgumentParser) -> None:
+def add_judge_arguments(parser: argparse.ArgumentParser, *, zero_shot: bool = True) -> None:
     group = parser.add_argument_group(
         "judges",
         "A judge is fed as its own files say, or else as the other models are. To change that, "
@@ -118,12 +118,13 @@ def add_judge_arguments(parser: argparse.ArgumentParser) -> None:
         action="extend",
         help="further models, or their saved outputs, that only vote on the true class",
     )
-    group.add_argument(
-        "--zero-shot",
-        action=argparse.BooleanOptionalAction,
-        help="let a pretrained model judge the inputs by the class names (default: for up to "
-        "5,000 photos or texts; downloads 815 or 380 MB once)",
-    )
+    if zero_shot:
+        group.add_argument(
+            "--zero-shot",
+            action=argparse.BooleanOptionalAction,
+            help="let a pretrained model judge the inputs by the class names (default: for up to "
+            "5,000 photos or texts; downloads 815 or 380 MB once)",
+        )
     for name in _SETTINGS:
         many: dict[str, Any] = {"nargs": "+"} if name in ("mean", "std") else {}
         group.add_argument(f"--judge-{name}", help=argparse.SUPPRESS, **many)

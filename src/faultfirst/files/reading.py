@@ -65,12 +65,14 @@ def pickle_refused(source: str) -> FaultfirstError:
 
 def text_encoding(path: Path) -> str:
     """The encoding of a text file, as Excel, Notepad or a script saved it."""
-    import chardet
-
     first_bytes(path)
     if suffix_of(path) in _NOT_TEXT:
         raise FaultfirstError(f"{path} is a {path.suffix} file. Save it as CSV, in UTF-8.")
     content = _content(path)
+    if content.isascii() and 0 not in content:
+        return "utf-8"
+    import chardet  # It takes longer to load than a round of labels does.
+
     found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))
     if found["encoding"] is None and 0 in content.rstrip(b"\0"):
         raise FaultfirstError(f"{path} is not a text file. Give a CSV file, or an .npy array.")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.outputs import Outputs
 from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import Remarks, quoted
 from faultfirst.files.matrices import FileRows
@@ -14,7 +15,7 @@ from faultfirst.files.numpy_files import split_key
 from faultfirst.files.reading import is_path
 from faultfirst.files.saved_outputs import SavedOutputs, is_saved_output
 from faultfirst.gathering.gather import gather_with_models
-from faultfirst.gathering.sources import Sources
+from faultfirst.gathering.sources import GivenModel, Sources
 from faultfirst.runtimes.feeding.classifier import Classifier, model_files
 from faultfirst.runtimes.feeding.latency import latency_of
 
@@ -44,14 +45,14 @@ class Candidates:
             if heard and is_saved_output(source):  # Labels only help to check a model's settings.
                 pair = replace(pair, labels=None, takes_logged_labels=sources.labels is None)
             try:
-                pool, models = gather_with_models(pair, own)
+                pool, models, outputs = gather_with_models(pair, own)
             except FaultfirstError as error:
                 self._set_aside_or_refuse(name, error)
                 continue
             heard[name] = own
             given = {"compressed": source, "original": sources.original}
             costs = {x: _costs(models[x], given[x], pool) for x in given if x in models}
-            sources = _with_others_saved(sources, pool)
+            sources = _with_others_saved(sources, pool, outputs)
             yield Pair(name, pool, costs)
         if not heard:
             name, reason = next(iter(self.not_compared.items()))
@@ -66,7 +67,9 @@ class Candidates:
     def _set_aside_or_refuse(self, name: str, error: FaultfirstError) -> None:
         source = self.given[name]
         inputs = None if is_saved_output(source) else self.sources.inputs
-        alone = replace(self.sources, compressed=source, original=None, labels=None, inputs=inputs)
+        alone = replace(
+            self.sources, compressed=source, original=None, judges=None, labels=None, inputs=inputs
+        )
         try:
             gather_with_models(alone, Remarks(is_logged=False))
         except FaultfirstError as own_error:
@@ -83,13 +86,18 @@ def _costs(classifier: Classifier, source: Any, pool: Pool) -> dict[str, Any]:
     }
 
 
-def _with_others_saved(sources: Sources, pool: Pool) -> Sources:
-    """The original runs once, whatever the cache."""
-    if pool.original is None or is_saved_output(sources.original):
-        return sources
-    is_whole = pool.inputs is not None and len(pool) == len(pool.inputs) and not pool.ids.names
-    rows = FileRows(pool.original.source, len(pool), None if is_whole else pool.ids)
-    return replace(sources, original=SavedOutputs(pool.original, rows))
+def _with_others_saved(sources: Sources, pool: Pool, outputs: list[Outputs]) -> Sources:
+    """The original and the judges run once, whatever the cache."""
+    ids, by_name = pool.ids if pool.ids.names else None, {each.name: each for each in outputs}
+
+    def kept(model: GivenModel) -> Any:
+        own = by_name[model.name]
+        saved = SavedOutputs(own, FileRows(own.source, len(own), ids))
+        return model.source if is_saved_output(model.source) else saved
+
+    _, original, *judges = sources.models
+    named = {judge.name.removeprefix("judge "): kept(judge) for judge in judges}
+    return replace(sources, original=kept(original), judges=named or None)
 
 
 def _by_candidate(said: Mapping[str, list[str]]) -> Iterator[str]:

@@ -57,7 +57,8 @@ def gather(sources: Sources, *, encoders: Mapping[str, str] | None = None) -> Po
 
 def gather_with_models(
     sources: Sources, remarks: Remarks, encoders: Mapping[str, str] | None = None
-) -> tuple[Pool, dict[str, Classifier]]:
+) -> tuple[Pool, dict[str, Classifier], list[Outputs]]:
+    """Also the models that were run, and all outputs before their classes were aligned."""
     with remarks.collecting():
         gathering = _Gathering(sources, remarks)
         pool = gathering.pool(encoders)
@@ -69,7 +70,7 @@ def gather_with_models(
     check_answers(pool, gathering.classifiers, gathering.cache)
     if sources.task is None:
         question_the_task(pool)
-    return pool, gathering.classifiers
+    return pool, gathering.classifiers, gathering.unaligned
 
 
 class _Gathering:
@@ -125,7 +126,7 @@ class _Gathering:
     def _with_labels(
         self, streamed: Streamed, remarks: Remarks
     ) -> tuple[tuple[Outputs, ...], Classes, Labels]:
-        models = [self._outputs(model, streamed) for model in self.models]
+        models = self.unaligned = [self._outputs(model, streamed) for model in self.models]
         # Only among mere answers can a judge tell of further classes.
         judges = [x for x in models if x.role == "judge" and x.has_scores and models[0].has_scores]
         outputs = aligned([x for x in models if x not in judges], remarks)

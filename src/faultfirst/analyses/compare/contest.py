@@ -11,7 +11,7 @@ from faultfirst.analyses.compare.entrants import Entrant
 from faultfirst.analyses.compare.findings import RISK, Comparison, Standing
 from faultfirst.analyses.compare.rules import Rules
 from faultfirst.analyses.sequential.forecast import steps_to_a_verdict
-from faultfirst.analyses.sequential.order import drawn_order
+from faultfirst.analyses.sequential.order import drawn_places
 from faultfirst.analyses.sequential.outcomes import Outcomes
 from faultfirst.analyses.sequential.population import change_in_population
 from faultfirst.analyses.sequential.these_inputs import net_gain
@@ -22,7 +22,7 @@ from faultfirst.files.labels.known import KnownLabels
 
 _FEWEST_FOR_AN_ESTIMATE = 10
 _SMALLEST_ROUND = 10
-_LEAST_GROWTH = 0.2  # Of the labels so far, so that a close call takes few rounds.
+_LEAST_GROWTH = 0.15  # Of the labels so far, so that a close call takes few rounds.
 
 
 class Contest:
@@ -33,13 +33,14 @@ class Contest:
         entrants: Sequence[Entrant],
         rules: Rules,
         *,
+        places: Ints | None = None,
         original: dict[str, Any] | None = None,
         not_compared: dict[str, str] | None = None,
     ) -> None:
-        """`before` holds the original's answers."""
+        """`before` holds the original's answers. `places` spares drawing the order again."""
         self.ids, self.before, self.rules = ids, before, rules
         self.original, self.not_compared = original or {}, not_compared or {}
-        self.places = np.argsort(drawn_order(ids, rules.seed))
+        self.places = drawn_places(ids, rules.seed) if places is None else places
         self.entrants = [entrant.in_order(self.places) for entrant in entrants]
         # Any wrong pass may be the one that is recommended, so those that could fail share a risk.
         self.risks = Risks(RISK / max(sum(map(self._could_fail, entrants)), 1), RISK)
@@ -67,7 +68,7 @@ class Contest:
         )
 
     def judge(self, entrant: Entrant, known: KnownLabels) -> tuple[Standing, Ints]:
-        """Also returns the rows that would probably decide it."""
+        """Also returns the rows to label for it in the next round."""
         rows, inputs = entrant.rows, len(self.ids)
         before, labels = self.before[rows], known.labels[rows]
         outcomes = Outcomes.between(known.task, before, entrant.answers, labels, entrant.hints)
@@ -81,10 +82,9 @@ class Contest:
             share = None if estimate is None else estimate / inputs
             change = change_in_population(outcomes, self.places[rows], inputs, self.risks, share)
         word = verdict(change, self.rules.max_drop)
+        asked = needed = 0
         if word == "undecided" and len(waiting):
-            wanted = rows[waiting[: self._labels_needed(entrant, outcomes, waiting)]]
-        else:
-            wanted = rows[:0]
+            asked, needed = self._forecast(entrant, outcomes, waiting)
         standing = Standing(
             name=entrant.name,
             size=entrant.size,
@@ -95,16 +95,17 @@ class Contest:
             change=change,
             verdict=word,
             labelled=int(outcomes.is_known.sum()),
-            labels_needed=len(wanted),
+            labels_needed=needed,
             model=entrant.model,
         )
-        return standing, wanted
+        return standing, rows[waiting[:asked]]
 
     def _could_fail(self, entrant: Entrant) -> bool:
         is_few = len(entrant.rows) / len(self.ids) <= self.rules.max_drop + ROUNDING
         return self.rules.scope == "population" or not is_few
 
-    def _labels_needed(self, entrant: Entrant, outcomes: Outcomes, waiting: Ints) -> int:
+    def _forecast(self, entrant: Entrant, outcomes: Outcomes, waiting: Ints) -> list[int]:
+        """The labels of a round, which is short so that few are wasted, and about all to come."""
         done, count = int(waiting[0]), len(outcomes)
         steps = steps_to_a_verdict(
             outcomes.worst[:done][outcomes.is_known[:done]],
@@ -114,7 +115,8 @@ class Contest:
             self.risks,
             is_finite=self.rules.scope == "inputs",
         )
-        return max(int((waiting < steps).sum()), _SMALLEST_ROUND, int(_LEAST_GROWTH * done))
+        fewest = min(max(_SMALLEST_ROUND, int(_LEAST_GROWTH * done)), len(waiting))
+        return [max(int((waiting < end).sum()), fewest) for end in steps]
 
     def _cost(self, standing: Standing) -> float:
         cost = standing.size if self.rules.prefer == "smallest" else standing.latency

@@ -11,12 +11,13 @@ from faultfirst.core.arrays import Ints
 _PRICE_OF_HEDGING = 0.3  # In log wealth: the best bettor holds only a part of the capital.
 _GUESS_ERROR = 0.1
 _VAGUE_SHARE = 0.25
+_EARLY = 0.15
 
 
 def steps_to_a_verdict(
     drawn: Ints, count: int, limit: float, guess: float | None, risks: Risks, *, is_finite: bool
-) -> float:
-    """The median, given the outcomes `drawn` so far of `count`.
+) -> tuple[float, float]:
+    """An early quantile and the median, given the outcomes `drawn` so far of `count`.
 
     `limit` and `guess` are for their mean. A population may take more than `count` steps.
     """
@@ -35,4 +36,5 @@ def steps_to_a_verdict(
     if is_finite:
         steps = 1 / (1 / steps + 1 / count)
     chances = chances * (steps > done) + 1e-300
-    return float(np.quantile(steps, 0.5, weights=chances, method="inverted_cdf"))
+    early, median = np.quantile(steps, [_EARLY, 0.5], weights=chances, method="inverted_cdf")
+    return float(early), float(median)

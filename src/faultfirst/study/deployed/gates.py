@@ -1,0 +1,147 @@
+"""How many labels `compare` needs on real quantizations of language models, beside plainer ways."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from faultfirst.analyses.compare.contest import Contest
+from faultfirst.analyses.compare.entrants import Entrant
+from faultfirst.analyses.compare.rules import Rules
+from faultfirst.analyses.sequential.outcomes import Outcomes
+from faultfirst.analyses.sequential.these_inputs import Walk
+from faultfirst.analyses.sequential.verdicts import Risks, Verdict
+from faultfirst.core.arrays import Array, Floats, Ints
+from faultfirst.core.outputs import Outputs
+from faultfirst.core.pool import Pool
+from faultfirst.core.task import ONE_CLASS
+from faultfirst.files.labels.known import KnownLabels
+
+ORIGINAL = "bf16"
+
+
+class Trial(NamedTuple):
+    labels: int
+    verdicts: list[Verdict]
+    rounds: float = math.nan
+
+
+def gates_table(
+    questions: Path, *, development: Sequence[str], max_drop: float, seeds: int
+) -> pd.DataFrame:
+    """Means over models and seeds. A model's judges are the other models' originals."""
+    with np.load(questions) as data:
+        truth = data["labels"]
+        families: dict[str, dict[str, Floats]] = {}
+        for variant, scores in zip(data["variants"].tolist(), data["logprobs"], strict=True):
+            model, _, recipe = variant.partition("/")
+            families.setdefault(model, {})[recipe] = scores
+    runs = pd.DataFrame(
+        {"role": "development" if model in development else "report", **run}
+        for model in families
+        for run in _runs(_pools(model, families, truth), max_drop, seeds)
+    )
+    groups = pd.concat([runs.assign(role="all"), runs]).groupby(
+        ["role", "candidates", "method"], sort=False
+    )
+    table = groups.mean().assign(runs=groups.size()).round(4)
+    return table.reset_index().rename(columns={"role": "models"})
+
+
+def first_verdict(outcomes: Outcomes, allowed: int, risks: Risks) -> tuple[int, Verdict]:
+    """The labels that it takes, looking after each. `allowed` is the net loss that still passes."""
+    count = len(outcomes)
+    total, left = np.r_[0, np.cumsum(outcomes.worst)], np.arange(count, -1, -1)
+    passes, fails = total - left >= -allowed, total + left < -allowed
+    if not passes[0]:
+        passes[1:] |= Walk(outcomes, count).wealth(-allowed - 1) >= 1 / risks.low
+        fails[1:] |= Walk(-outcomes, count).wealth(allowed) >= 1 / risks.high
+    step = int((passes | fails).argmax())
+    return step, "pass" if passes[step] else "fail"
+
+
+def _pools(
+    model: str, families: Mapping[str, Mapping[str, Floats]], truth: Ints
+) -> dict[str, Pool]:
+    def outputs(scores: Floats, **fields: str) -> Outputs:
+        return Outputs.from_raw(scores, source=model, **fields)
+
+    own = families[model]
+    others = [outputs(own[ORIGINAL], role="original")]
+    others += [outputs(x[ORIGINAL], role="judge") for x in families.values() if x is not own]
+    pool = Pool.of(others[0].probabilities, labels=truth)
+    recipes = (recipe for recipe in own if recipe != ORIGINAL)
+    return {x: replace(pool, outputs=(outputs(own[x]), *others)) for x in recipes}
+
+
+def _runs(pools: Mapping[str, Pool], max_drop: float, seeds: int) -> Iterator[dict[str, object]]:
+    pool = next(iter(pools.values()))
+    before = pool.with_role("original")[0].answers
+    judged = [Entrant.of(name, each) for name, each in pools.items()]
+    plain = [replace(entrant, hints=None) for entrant in judged]
+    allowed = math.floor(max_drop * len(pool) + 1e-9)
+    passes = {x.name: _outcomes(x, before, pool.labels).worst.sum() >= -allowed for x in plain}
+    groups: list[slice] = [*(slice(n, n + 1) for n in range(len(plain))), slice(None)]
+    for seed in range(seeds):
+        for group in groups:
+            rules = Rules(max_drop=max_drop, seed=seed)
+            contest, helped = (Contest(pool.ids, before, x[group], rules) for x in (plain, judged))
+            right: list[Verdict] = ["pass" if passes[x.name] else "fail" for x in contest.entrants]
+            every = np.unique(np.concatenate([x.rows for x in contest.entrants]))
+            trials = {
+                "every disagreement": Trial(len(every), right),
+                "random inputs": _with_random_inputs(contest, pool.labels, allowed),
+                "compare": _label_by_label(contest, pool.labels, allowed),
+                "compare with judges": _label_by_label(helped, pool.labels, allowed),
+                "compare in rounds": _in_rounds(contest, pool),
+            }
+            for method, trial in trials.items():
+                wrong = [x for x, y in zip(trial.verdicts, right, strict=True) if x != y]
+                yield {
+                    "candidates": len(right),
+                    "method": method,
+                    "labels": trial.labels,
+                    "rounds": trial.rounds,
+                    "wrong_verdicts": len(wrong) / len(right),
+                    "any_wrong_pass": "pass" in wrong,
+                }
+
+
+def _outcomes(entrant: Entrant, before: Array, truth: Ints) -> Outcomes:
+    rows = entrant.rows
+    return Outcomes.between(ONE_CLASS, before[rows], entrant.answers, truth[rows], entrant.hints)
+
+
+def _label_by_label(contest: Contest, truth: Ints, allowed: int) -> Trial:
+    labelled, verdicts = set(), []
+    for entrant in contest.entrants:
+        outcomes = _outcomes(entrant, contest.before, truth)
+        steps, verdict = first_verdict(outcomes, allowed, contest.risks)
+        labelled.update(entrant.rows[:steps].tolist())
+        verdicts.append(verdict)
+    return Trial(len(labelled), verdicts)
+
+
+def _with_random_inputs(contest: Contest, truth: Ints, allowed: int) -> Trial:
+    """The same test, but inputs on which the models agree are labelled too."""
+    ends = []
+    for entrant in contest.entrants:
+        gains = np.zeros(len(truth), np.int8)
+        gains[contest.places[entrant.rows]] = _outcomes(entrant, contest.before, truth).worst
+        ends.append(first_verdict(Outcomes(gains, gains), allowed, contest.risks))
+    return Trial(max(steps for steps, _ in ends), [verdict for _, verdict in ends])
+
+
+def _in_rounds(contest: Contest, pool: Pool) -> Trial:
+    """As a user goes about it who fills in each whole sheet."""
+    labels, rounds = pool.without_labels().labels, 0
+    known = KnownLabels(pool.ids, pool.classes, pool.task, labels, np.zeros(len(pool), bool))
+    while (result := contest.comparison(known)).to_label:
+        rows = pool.ids.rows_of(result.to_label)
+        labels[rows] = pool.labels[rows]
+        rounds += 1
+    return Trial(result.labelled, list(result.verdicts.values()), rounds)
