@@ -17,6 +17,7 @@ from faultfirst.files.results.destinations import check_destination, check_holds
 from faultfirst.files.storage import atomic_files, atomic_path, write_array
 from faultfirst.files.tables.reading import column_key
 from faultfirst.files.tables.writing import write_csv
+from faultfirst.gathering.diagnosis import MOST_SATURATED
 from faultfirst.gathering.gather import gather
 from faultfirst.gathering.joining import id_list_path, write_id_list
 from faultfirst.gathering.sources import Sources
@@ -112,6 +113,12 @@ def predict_from(sources: Sources, out: PathLike | None) -> Predictions:
 
 def _write(path: Path, pool: Pool) -> None:
     ids, names = pool.ids, pool.classes.names
+    share = pool.candidate.are_logits and pool.candidate.saturated_share
+    if share > MOST_SATURATED and path.suffix.lower() != ".npz":
+        pool.remarks.warn(
+            f"The probabilities in {path.name} are saturated: {share:.0%} of the answers have "
+            "exactly 1. To rank them, save an .npz file, which keeps the logits too."
+        )
     if path.suffix.lower() == ".npy":
         write_array(path, pool.candidate.probabilities)
         write_id_list(path, ids)
@@ -119,6 +126,8 @@ def _write(path: Path, pool: Pool) -> None:
         arrays: dict[str, Any] = {"ids": ids.names, "classes": names}
         with atomic_path(path) as partial, partial.open("wb") as file:
             given = {key: values for key, values in arrays.items() if values}
+            if pool.candidate.are_logits and pool.candidate.saturated_share:
+                given["logits"] = pool.candidate.scores
             np.savez(file, probabilities=pool.candidate.probabilities, **given)
     else:
         is_named = names is not None and len(set(names)) == len(names)

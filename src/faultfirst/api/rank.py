@@ -122,7 +122,8 @@ def rank_from(sources: Sources, request: Request, out: PathLike | None) -> Ranki
         )
     if out is not None:
         _check_out(Path(out), sources)
-    pool = _gather(replace(sources, needs_unlabelled=True, takes_logged_labels=False), request)
+    sources = replace(sources, needs_unlabelled=True, takes_logged_labels=False)
+    pool = _in_order_of_ids(_gather(sources, request))
     pool.remarks.note(_what_is_used(pool))
     order = order_pool(pool, request, sources.thread_count)
     _remark_on_trust(pool, order)
@@ -130,6 +131,14 @@ def rank_from(sources: Sources, request: Request, out: PathLike | None) -> Ranki
     if out is not None:
         _write(Path(out), pool, order, ranking, request)
     return ranking
+
+
+def _in_order_of_ids(pool: Pool) -> Pool:
+    """Ties are broken by position, which must not depend on how a table's rows were sorted."""
+    if pool.inputs is not None and pool.inputs.kind != "texts":
+        return pool
+    rows = pool.ids.sorted_rows()
+    return pool if (np.diff(rows) == 1).all() else pool.take(rows)
 
 
 def _gather(sources: Sources, request: Request) -> Pool:

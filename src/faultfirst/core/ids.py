@@ -15,6 +15,7 @@ from faultfirst.core.remarks import quoted
 
 UNKNOWN = -1
 
+_DIGITS = re.compile(r"\d+")
 _WHOLE_NUMBER = re.compile(r"(\d{1,18})(?:[.,]0*)?")
 _EXPORTED_FILE = re.compile(r"\d+-ff([0-9a-f]{16})")
 _UPLOAD_PREFIX = re.compile(r"(?:.*/)?upload/(?:\d+/)?(?:[0-9a-f]{8}-)?|[0-9a-f]{8}-")
@@ -52,6 +53,11 @@ class Ids:
 
     def subset(self, rows: Ints) -> "Ids":
         return Ids(len(rows), self.take(rows))
+
+    def sorted_rows(self) -> Ints:
+        """As a person sorts them, with 2.jpg before 10.jpg."""
+        keys = [(_DIGITS.sub(lambda x: x[0].zfill(20), name), name) for name in self.names or ()]
+        return np.array(sorted(range(len(keys)), key=keys.__getitem__) or range(self._count))
 
     def rows_of(self, names: Sequence[str]) -> Ints:
         """The row of each name, or UNKNOWN.

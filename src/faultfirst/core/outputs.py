@@ -68,6 +68,11 @@ class Outputs:
         return bool(((self.scores > 0) & (self.scores < 1)).any())
 
     @property
+    def saturated_share(self) -> float:
+        """Of the answers, those whose probability is rounded to 1."""
+        return float((self.confidences >= 1).mean())
+
+    @property
     def record(self) -> dict[str, Any]:
         return {"source": self.source, "runtime": self.runtime, **self.made_with}
 

@@ -109,6 +109,8 @@ def _scores_by_label(source: Any, name: str, classes: Sequence[str] | None) -> M
 def _from_numpy_file(file: NumpyFile) -> SavedOutputs:
     key = file.main_key(_KEYS)
     values = file.load(key)
+    if key in ("probabilities", "probs") and "logits" in file.keys:
+        values = _finer(values, file.load("logits"))
     confidences = file.load("confidences") if "confidences" in file.keys else None
     is_paired = key == "answers" and confidences is not None and values.size and values.ndim
     if not (is_paired or _are_answers(values)):
@@ -118,6 +120,15 @@ def _from_numpy_file(file: NumpyFile) -> SavedOutputs:
     if names := file.strings("classes"):
         answers = answers.among(Classes(len(names), tuple(names)))
     return SavedOutputs(answers, rows)
+
+
+def _finer(probabilities: Array, logits: Array) -> Array:
+    """Logits tell apart what a softmax rounds to 1, provided that they are these probabilities'."""
+    is_pair = probabilities.dtype.kind == logits.dtype.kind == "f" and logits.ndim == 2
+    if not is_pair or logits.shape != probabilities.shape or not logits.size:
+        return probabilities
+    is_same = np.allclose(ONE_CLASS.probabilities(logits), probabilities, atol=1e-5)
+    return logits if is_same and (probabilities >= 1).any() else probabilities
 
 
 def _from_table(table: NumberTable, classes: Sequence[str] | None) -> SavedOutputs:

@@ -24,7 +24,8 @@ _NEVER_A_CLASS = re.compile(r"(?:timestamp|latency|duration|elapsed)(?:_.*)?|.*_
 _RARELY_A_CLASS = re.compile(
     r"(?:.*_)?(?:took|time|ts|ms|us|secs?|seconds|millis|runtime|fps|battery|temp|temperature|cpu|"
     r"mem|memory|ram|rssi|voltage|power|energy|frame|step|epoch|batch|fold|seed|version|width|"
-    r"height|size|loss|entropy|margin|conf|confidence|correct|threshold|flag)(?:_.*)?"
+    r"height|size|loss|entropy|margin|conf|confidence|correct|threshold|flag|notes?|comments?)"
+    r"(?:_.*)?|(?:is|has)_.*"
 )
 _SAMPLE = 1000
 _SUSPECTS = 5  # Of each of two kinds. Every subset of them is tried.
@@ -35,6 +36,7 @@ def score_columns(
     columns: Columns, source: str, given: Sequence[str] | None = None, *, may_sum: bool = True
 ) -> Columns:
     """`given` are the class names that the user gave, which settle any doubt."""
+    columns = [x for x in columns if not (is_telemetry(x) and np.isnan(x.values).all())]
     likely = unsuspected(columns)
     whole = summing_to_a_whole(columns) if may_sum else []
     chosen = whole or _named(columns, given) or named_alike(likely)
@@ -94,7 +96,10 @@ def _best_fit(sample: Floats, total: int, merits: Floats) -> Bools:
     """The columns whose sum is `total` in most rows; none if there are no such columns."""
     shares, nothing = sample / total, np.zeros(len(merits), bool)
     is_share = np.abs(shares - 0.5) <= 0.501
-    in_range = is_share.mean(axis=0) > (0.5 if total == 1 else 0.9)
+    most = 0.5 if total == 1 else 0.9
+    in_range = is_share.mean(axis=0) > most
+    if total > 1:  # A flag or a load would hide in the rounding.
+        in_range &= (merits == 1) | (sample.max(axis=0) > 1)
     shares = shares[is_share[:, in_range].all(axis=1)]  # A broken row is refused later, by name.
     if in_range.sum() < 2 or not len(shares):
         return nothing
@@ -106,9 +111,11 @@ def _best_fit(sample: Floats, total: int, merits: Floats) -> Bools:
     errors, sizes = np.abs(sums - 1), masks.sum(axis=1)
     is_rounded = total > 1 and (sample == np.rint(sample)).all(axis=0)[in_range].mean() > 0.5
     tolerance = np.clip(is_rounded * sizes / 2 / total, 0.02, 0.25)
-    is_fit = ((errors <= tolerance).mean(axis=0) > (0.5 if total == 1 else 0.9)) & (sizes > 1)
+    is_fit = ((errors <= tolerance).sum(axis=0) > most * len(sample)) & (sizes > 1)
     # Among many sigmoids or logits, two may well have that sum.
     is_fit &= (~masks & (merits == 1) & (in_range | (total > 1))).sum(axis=1) <= sizes
+    if total > 1 and (~in_range & (merits == 1)).any():  # A full battery is always near 100.
+        is_fit &= ~(masks & (shares.min(axis=0) > 0.9)).any(axis=1)
     if not is_fit.any():
         return nothing
     # Leaving out a rare class can fit a little better by the luck of rounding.

@@ -27,7 +27,7 @@ _FEWEST_INPUTS = 30
 _FEWEST_LABELS = 10
 _SAMPLE, _FIRST_LOOK = 200, 50
 _LOWEST_AGREEMENT = 0.8
-_MOST_SATURATED = 0.5
+MOST_SATURATED = 0.5
 _FALSE_ALARM_RATE = 0.05
 _CHECK = "Check the preprocessing: --pixels (0-1, 0-255, -1..1, imagenet), --channels, --resize."
 
@@ -64,8 +64,8 @@ def _remark_on_scores(outputs: Outputs, pool: Pool) -> None:
             "inputs better."
         )
     elif not outputs.are_logits and len(outputs) >= _FEWEST_INPUTS:
-        share = (outputs.confidences >= 1).mean()
-        if share > _MOST_SATURATED:
+        share = outputs.saturated_share
+        if share > MOST_SATURATED:
             pool.remarks.warn(
                 f"The probabilities of {outputs.source} are saturated: {share:.0%} of its answers "
                 "have exactly 1, so it cannot tell which of those are doubtful. To rank them, give "
@@ -117,14 +117,15 @@ class _Checker:
         if advice := self._better_setting(_sample(labelled), are_hard):
             advice += _other_cause(self.classifier)
             self.pool.remarks.warn(f"The preprocessing of {self.name} looks wrong. {advice}")
-        elif not are_hard and (mixed_up := self._mixed_up(labelled)):
-            self.pool.remarks.warn(f"The classes of {self.name} look mixed up. {mixed_up}")
         elif not are_hard and len(labelled) >= 20 and accuracy < chance + 0.1 * (1 - chance):
             self.pool.remarks.warn(
                 f"The accuracy of {self.name} on the {len(labelled):,} labels is {accuracy:.1%}, "
                 "which is implausible. Check that the labels number the classes as the model "
-                f"does, from 0. {_CHECK}{_other_cause(self.classifier)}"
+                "does, from 0. "
+                + (self._mixed_up(labelled) or _CHECK + _other_cause(self.classifier))
             )
+        elif not are_hard and (mixed_up := self._mixed_up(labelled)):
+            self.pool.remarks.warn(f"The classes of {self.name} look mixed up. {mixed_up}")
 
     def _mixed_up(self, labelled: Ints) -> str | None:
         answers, labels = self.predicted[labelled], self.pool.labels[labelled]
