@@ -71,6 +71,7 @@ def test_a_missing_value_is_no_label(read, labels):
         "filename, fox, cat, dog\n007,1,0,0\nb,0,0,0\nc,0,1,0\nd,0,0,1\n",
         "id,Unlabeled,cat,dog,fox,who\n007,0,0,0,1,a\nb,1,0,0,0,a\nc,0,1,0,0,b\nd,0,0,1,0,b\n",
         "id;cat;dog;fox\n007;;;x\nc;x;;\nd;;X;\n",
+        "id,cat,dog,fox\n007,0.0e+00,0,1.0e+00\nc,1.0,0,0\nd,0,1,0\n",
         "id,0,1,2\n007,0,0,1\nc,1,0,0\nd,0,1,0\n",
         pd.get_dummies(FRAME, columns=["label"]),
         pd.get_dummies(FRAME.label).to_csv(index=False),

@@ -106,6 +106,7 @@ def test_numbers_are_not_guessed_for_answers_that_are_names(saved):
     ("content", "message"),
     [
         (TOP1.replace("b,dog", "b,"), "row 3: there is no answer"),
+        (TOP1.replace("b,dog", "b,dog."), "answers both 'dog.' and 'dog'"),
         (TOP1.replace("0.5", ""), "row 3: the confidence is not a number"),
         (TOP1.replace("0.5", "50"), "row 3: the confidence is no probability"),
     ],

@@ -9,6 +9,7 @@ import numpy as np
 from faultfirst.core.answers import Answers
 from faultfirst.core.arrays import Array, Floats
 from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.remarks import quoted
 from faultfirst.files.limits import check_classes
 from faultfirst.files.matrices import FileRows
 from faultfirst.files.tables.numbers import NumberColumn
@@ -89,6 +90,11 @@ def answers_in_array(written: Array, confidences: Floats | None, rows: FileRows)
     rows.refuse_first(is_absent[:, 0], "there is no answer. Mend or remove the row.")
     texts[is_absent] = ""
     distinct = list(filter(None, np.unique(texts).tolist()))
+    if twins := sorted({text + "." for text in distinct}.intersection(distinct)):
+        raise FaultfirstError(
+            f"{rows.source} answers both {quoted(twins[0])} and {quoted(twins[0][:-1])}. Spell "
+            "each class one way."
+        )
     are_numbers = all(text.isdecimal() for text in distinct)
     check_classes(max(map(int, distinct)) + 1 if are_numbers else len(distinct), rows.source)
     shares = None if confidences is None else _as_shares(confidences, texts.shape, rows)

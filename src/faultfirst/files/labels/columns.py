@@ -7,6 +7,7 @@ from itertools import islice
 
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.remarks import quoted, some_of
+from faultfirst.files.tables.numbers import number_in
 from faultfirst.files.tables.reading import (
     ID_COLUMNS,
     ROW_NUMBER_COLUMNS,
@@ -29,7 +30,7 @@ _NO_CLASS = (
     *(*ID_COLUMNS, *ROW_NUMBER_COLUMNS, "", "seen_in_training"),
     *("unlabeled", "unlabelled", "no_label"),
 )
-_MARKED, _UNMARKED = {"1", "1.0", "1,0", "true", "x"}, {"", "0", "0.0", "0,0", "false"}
+_MARKS = {"true": 1, "x": 1, "false": 0, "": 0}
 _ROWS_LOOKED_AT = 5000
 
 
@@ -81,7 +82,7 @@ def with_marks_as_labels(table: FileTable) -> FileTable | None:
         place
         for place, cells in enumerate(_head_columns(table))
         if column_key(table.header[place]) not in _NO_CLASS
-        and {cell.strip().lower() for cell in cells} <= _MARKED | _UNMARKED
+        and None not in map(_mark, set(cells))
         and any(cells)
     ]
     if len(marking) < 2:
@@ -94,7 +95,7 @@ def with_marks_as_labels(table: FileTable) -> FileTable | None:
 
     def rows() -> Iterator[Row]:
         for number, cells in table.rows():
-            marked = [place for place in marking if cells[place].strip().lower() not in _UNMARKED]
+            marked = [place for place in marking if _mark(cells[place]) != 0]
             if len(marked) > 1:
                 listed = some_of([table.header[place] for place in marked])
                 raise several_labels(f"{table.source}, row {number}", listed)
@@ -114,12 +115,18 @@ def _refuse_broken_marks(table: FileTable, others: list[int]) -> None:
     head = list(islice(table.rows(), _ROWS_LOOKED_AT))
     for place in (x for x in others if column_key(table.header[x]) not in _NO_CLASS):
         marks = [cells[place].strip().lower() for _, cells in head]
-        odd = [row for row, mark in enumerate(marks) if mark not in _MARKED | _UNMARKED]
+        odd = [row for row, mark in enumerate(marks) if _mark(mark) is None]
         if odd and sum(bool(mark) for mark in marks) > 4 * len(odd):
             raise FaultfirstError(
                 f"{table.source}, row {head[odd[0]][0]}, column {quoted(table.header[place])}: "
                 f"{quoted(marks[odd[0]])} is neither 0 nor 1. Mend it, or remove the column."
             )
+
+
+def _mark(cell: str) -> int | None:
+    """0 or 1, however it is spelt."""
+    value = _MARKS.get(cell.strip().lower(), number_in(cell))
+    return int(value) if value in (0, 1) else None
 
 
 def _head_columns(table: FileTable) -> list[tuple[str, ...]]:

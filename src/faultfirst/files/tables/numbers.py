@@ -181,7 +181,7 @@ def _is_header(cells: list[str], later_cells: list[str]) -> bool:
 
 
 def _is_number(cell: str) -> bool:
-    return cell.strip().lower() == "nan" or not math.isnan(_number(cell))
+    return cell.strip().lower() == "nan" or not math.isnan(number_in(cell))
 
 
 def _numbers(cells: Array) -> Floats:
@@ -189,10 +189,10 @@ def _numbers(cells: Array) -> Floats:
     try:
         return cells.astype(np.float64)
     except ValueError:
-        return np.array([*map(_numbers if cells.ndim > 1 else _number, cells.T)]).T
+        return np.array([*map(_numbers if cells.ndim > 1 else number_in, cells.T)]).T
 
 
-def _number(cell: str) -> float:
+def number_in(cell: str) -> float:
     """Takes a decimal comma and a percent sign too."""
     text = cell.strip().replace("\u2212", "-")
     try:
