@@ -83,9 +83,9 @@ wildcard_constraints:
     subject=r"[\w-]+",
 
 
-def one_of(section):
-    """A wildcard constraint: the names in a section of the config."""
-    return "|".join(SETTINGS[section]) or "(?!)"
+def one_of(*sections):
+    """A wildcard constraint: the names in these sections of the config."""
+    return "|".join(name for section in sections for name in SETTINGS[section]) or "(?!)"
 
 
 def with_facts(stem):
@@ -150,6 +150,12 @@ def settings_file():
     """For the scripts that read the whole study's settings."""
     bundle = BUNDLE and {"commit": BUNDLE.commit, "checksum": known_checksum(BUNDLE.path)}
     return saved(Path(".snakemake/settings"), {**SETTINGS, "bundle": bundle})
+
+
+def own_results(perturbation):
+    folders = ["predictions/{own}/0/original", "predictions/{own}/0/own"]
+    folders += [f"embeddings/{{own}}/{name}" for name in SETTINGS["embeddings"]]
+    return [f"<work>/{at}/{perturbation}.{end}" for at in folders for end in ("npy", "json")]
 
 
 def tidy_files(folder):

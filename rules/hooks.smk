@@ -3,11 +3,15 @@
 import shutil
 import time
 
+from faultfirst.study.plan.subjects import left_out_by_scale
+
 STARTED = time.time()
 
 if not BUNDLE:
     with stopping_plainly():
         ALLOWED.check_names()
+    if note := left_out_by_scale(SETTINGS):
+        logger.info(note)
 
 
 onstart:

@@ -1,15 +1,13 @@
 # A user's own models and data, brought into the files that the other rules read.
 
 
+wildcard_constraints:
+    own=one_of("own_subjects"),
+
+
 rule own_subject:
     output:
-        multiext("<work>/predictions/{own}/0/original/natural", ".npy", ".json"),
-        multiext("<work>/predictions/{own}/0/own/natural", ".npy", ".json"),
-        expand(
-            "<work>/embeddings/{{own}}/{embedding}/natural.{end}",
-            embedding=list(SETTINGS["embeddings"]),
-            end=["npy", "json"],
-        ),
+        own_results("natural"),
         "<work>/datasets/{own}/training_labels.npy",
         "<work>/datasets/{own}/ranked_labels.npy",
         "<work>/datasets/{own}/duplicates.npy",
@@ -19,8 +17,6 @@ rule own_subject:
         "<logs>/own_subject/{own}.log",
     benchmark:
         "<benchmarks>/own_subject/{own}.tsv"
-    wildcard_constraints:
-        own=one_of("own_subjects"),
     conda:
         "../envs/own_models.yaml"
     threads: ALLOWED.threads("own_subject")
@@ -28,8 +24,62 @@ rule own_subject:
         **ALLOWED.resources("own_subject"),
     params:
         files=untracked(flags(JOBS.own_files)),
-        settings=flags(JOBS.own_subject),
+        feeding=flags(JOBS.own_feeding),
+        settings=flags(JOBS.own_results),
+        checksums=flags(JOBS.own_checksums),
         code=digest("own_subject", JOBS.all_encoders),
     shell:
-        "python -m scripts.own_subject {wildcards.own} {params.files:q} {params.settings:q}"
-        " --threads {threads} --out {output.facts:q} &> {log:q}"
+        "python -m scripts.own_subject {wildcards.own} {params.files:q} {params.feeding:q}"
+        " {params.settings:q} {params.checksums:q} --threads {threads} --out {output.facts:q}"
+        " &> {log:q}"
+
+
+rule own_pictures:
+    input:
+        rules.own_subject.output.facts,
+    output:
+        **with_facts("<work>/datasets/{own}/inputs"),
+    log:
+        "<logs>/own_pictures/{own}.log",
+    benchmark:
+        "<benchmarks>/own_pictures/{own}.tsv"
+    conda:
+        "../envs/own_models.yaml"
+    threads: ALLOWED.threads("own_subject")
+    resources:
+        **ALLOWED.resources("own_subject"),
+    params:
+        files=untracked(flags(JOBS.own_files)),
+        feeding=flags(JOBS.own_feeding),
+        code=digest("own_pictures"),
+    shell:
+        "python -m scripts.own_pictures {params.files:q} {params.feeding:q}"
+        " --threads {threads} --out {output.array:q} &> {log:q}"
+
+
+rule own_perturbed:
+    input:
+        changed="<work>/perturbed/{own}/{perturbation}.npy",
+        pictures=rules.own_pictures.output.array,
+    output:
+        own_results("{perturbation}"),
+    log:
+        "<logs>/own_perturbed/{own}/{perturbation}.log",
+    benchmark:
+        "<benchmarks>/own_perturbed/{own}/{perturbation}.tsv"
+    wildcard_constraints:
+        perturbation=one_of("noises", "attacks"),
+    conda:
+        "../envs/own_models.yaml"
+    threads: ALLOWED.threads("own_subject")
+    resources:
+        **ALLOWED.resources("own_subject"),
+    params:
+        files=untracked(flags(JOBS.own_files)),
+        feeding=flags(JOBS.own_feeding),
+        settings=flags(JOBS.own_results),
+        code=digest("own_perturbed", JOBS.all_encoders),
+    shell:
+        "python -m scripts.own_perturbed {wildcards.own} --changed {input.changed:q}"
+        " --pictures {input.pictures:q} {params.files:q} {params.feeding:q}"
+        " {params.settings:q} --threads {threads} &> {log:q}"

@@ -1,27 +1,27 @@
 """Runs a user's pair of models and the --embeddings' encoders, and stores under --work what the
-rankers read. The files are any that `faultfirst rank` takes, and their --checksums are recorded.
+rankers read. --files is the config's entry, by role, and their --checksums are recorded.
 """
 
 from pathlib import Path
 
 import numpy as np
 
-from faultfirst.files.storage import write_array, write_json
-from faultfirst.gathering.sources import Sources
-from faultfirst.study.own_subjects import embed_own_inputs, load_own_subject
+from faultfirst.files.storage import write_array
+from faultfirst.study.own_subjects import (
+    load_own_subject,
+    sources_of,
+    write_embeddings,
+    write_predictions,
+)
 from faultfirst.study.plan.subjects import own_subject
 from faultfirst.study.plan.work import SubjectFiles
-from scripts.step import Facts, run
+from scripts.step import Facts, load_encoder, run
 
 
 def main(
     name: str,
     *,
-    original: str,
-    compressed: str,
-    inputs: str,
-    labels: str,
-    preprocessing: str | None = None,
+    files: dict[str, str],
     pixels: str | None = None,
     embeddings: dict[str, dict[str, str]],
     checksums: dict[str, str],
@@ -29,31 +29,16 @@ def main(
     threads: int = 1,
     out: Path,
 ) -> Facts:
-    sources = Sources(
-        original=original,
-        compressed=compressed,
-        inputs=inputs,
-        labels=labels,
-        preprocessing=[preprocessing, {"pixels": pixels}],
-        cache=out.with_name("cache"),
-        threads=threads,
-    )
-    subject, files = load_own_subject(sources), SubjectFiles(work, own_subject(name))
+    sources = sources_of(files, pixels, cache=out.with_name("cache"), threads=threads)
+    subject, stored = load_own_subject(sources), SubjectFiles(work, own_subject(name))
     pool, rows = subject.pool, subject.rows
 
-    write_array(files.of_dataset("training_labels.npy"), pool.labels[subject.training])
-    write_array(files.of_dataset("ranked_labels.npy"), pool.labels[subject.ranked])
+    write_array(stored.of_dataset("training_labels.npy"), pool.labels[subject.training])
+    write_array(stored.of_dataset("ranked_labels.npy"), pool.labels[subject.ranked])
     for marks in ("duplicates.npy", "official_test.npy"):
-        write_array(files.of_dataset(marks), np.zeros(len(subject.ranked), bool))
-    for outputs in pool.outputs:
-        (path,) = files.predictions("original" if outputs.role == "original" else "own")
-        write_array(path, outputs.probabilities[rows])
-        write_json(Path(path).with_suffix(".json"), {"runtime": outputs.runtime})
-    for embedding, encoders in embeddings.items():
-        vectors, seconds = embed_own_inputs(sources, encoders)
-        (path,) = files.embeddings(embedding)
-        write_array(path, vectors[rows])
-        write_json(Path(path).with_suffix(".json"), {"seconds": seconds})
+        write_array(stored.of_dataset(marks), np.zeros(len(subject.ranked), bool))
+    write_predictions(pool, rows, stored)
+    write_embeddings(pool, rows, stored, sources, embeddings, load_encoder)
     return {
         "class_names": [pool.classes.name(number) for number in range(pool.classes.count)],
         "training_rows": len(subject.training),

@@ -63,6 +63,11 @@ def load_function(address: str) -> Callable[..., Any]:
     return getattr(module, name)
 
 
+def load_encoder(name: str) -> Callable[..., Any]:
+    """The `load` of an encoder as the config names it."""
+    return load_function(name if ":" in name else f"faultfirst.encoders.{name}:load")
+
+
 def commit() -> str:
     command = ["git", "-C", str(CLONE), "describe", "--always", "--dirty", "--abbrev=12"]
     try:

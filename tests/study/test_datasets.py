@@ -146,6 +146,11 @@ def test_tweets_read_and_sum_alike_however_they_were_saved(tmp_path):
     assert checksum(clean, "cells") != checksum(windows, "cells")
 
 
+def test_npz_of_texts(tmp_path):
+    np.savez(tmp_path / "mine.npz", texts=["bad", "très bon"], labels=[0, 1], classes=["a", "b"])
+    assert read("mine", tmp_path).inputs.tolist() == ["bad", "très bon"]
+
+
 def test_npz_puts_training_rows_first(tmp_path):
     images = np.arange(3, dtype=np.uint8).reshape(3, 1, 1)
     split = ["test", "train", "train"]
@@ -163,6 +168,7 @@ def test_npz_puts_training_rows_first(tmp_path):
         ({"classes": np.array([{}, {}])}, "pickle"),
         ({"labels": [0, 2]}, "from 0 to 1"),
         ({"labels": [0]}, "length"),
+        ({"texts": [1, 2]}, "one string a row"),
         ({"images": np.zeros((2, 4, 4))}, "8-bit"),
     ],
 )

@@ -6,7 +6,7 @@ from conftest import ROOT
 
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.study.plan.settings import merged, resolve_settings
-from faultfirst.study.plan.subjects import rankers_of, selected_subjects
+from faultfirst.study.plan.subjects import left_out_by_scale, rankers_of, selected_subjects
 
 CONFIG = yaml.safe_load((ROOT / "config.yaml").read_text())
 
@@ -40,6 +40,34 @@ def test_selection_by_patterns():
         "fashion-lenet1-tflite-HF",
         "news-gru-tflite-natural",
         "news-gru-coreml-natural",
+    }
+
+
+def test_a_scale_tells_what_it_leaves_out_and_how_to_run_it():
+    added = {
+        "networks": {"wide": {"dataset": "fashion", "architecture": "lenet1", "epochs": 1}},
+        "noises": {"FLIP": {"function": "flip_vertically"}},
+    }
+    note = left_out_by_scale(settings(**added))
+    assert "quick runs its `default_subjects`, 6 of the config's 198" in note
+    assert "ladder90, wide\n    for one, add --config subjects=fashion-wide-coreml-natural" in note
+    assert "subjects=fashion-lenet5-coreml-FLIP" in note
+    assert "lenet1," not in note
+    assert left_out_by_scale(settings(**added, subjects="*-wide-*")) is None
+    assert left_out_by_scale(settings(**added, scale="reduced")) is None
+
+
+def own(**entry):
+    files = dict.fromkeys(("original", "compressed", "inputs", "labels"), __file__)
+    return {"own_subjects": {"pair": files | entry}}
+
+
+def test_own_subjects_meet_the_perturbations_that_they_name():
+    resolved = settings(**own(perturbations=["RO", "attack"], surrogate="nin"), subjects="own")
+    assert {subject.name: subject.kind for subject in selected_subjects(resolved)} == {
+        "pair": "own",
+        "pair-RO": "noise",
+        **{f"pair-{name}": "attack" for name in ("BIM", "FGM", "Patch", "PGD")},
     }
 
 
@@ -87,6 +115,9 @@ def test_mistakes_are_named_with_their_fix(overrides, message):
     [
         ({"noises": {"X": {"function": "apply_noise"}}}, "there is no noise 'apply_noise'"),
         ({"rankers": {"x": {"like": "pricod_u"}}}, "Write `like: pricod`"),
+        (own(perturbations=["GAZ"]), "Did you mean 'GAS'"),
+        (own(perturbations=["FGM"]), "such as `surrogate: lenet5`"),
+        (own(surrogate="gru"), "surrogate: 'gru' is unknown"),
         ({"mac_results": "absent.tar"}, "absent.tar does not exist"),
     ],
 )

@@ -1,5 +1,6 @@
 """Embed a user's inputs with a pretrained encoder, which is loaded only if the cache lacks one."""
 
+from collections.abc import Callable
 from functools import cache
 from importlib import metadata
 
@@ -24,12 +25,18 @@ _FIRST = "d9a57b856cc339895e436c885cd006e49734074c6e3c5a77878fde474ced55f8"
 _VERSIONS = {"dinov2": _FIRST, "minilm": _FIRST, "resnet50": _FIRST, "bert": "2", "siglip": "1"}
 
 
-def embedding_computation(encoder_name: str, inputs: Inputs, threads: int) -> Computation:
+def embedding_computation(
+    encoder_name: str,
+    inputs: Inputs,
+    threads: int,
+    load: Callable[[int], encoders.Encoder] | None = None,
+) -> Computation:
+    """`load` is for an encoder from elsewhere. One without a version here is not cached."""
     side = _largest_side(encoder_name)
 
     @cache
     def encoder() -> encoders.Encoder:
-        return encoders.load_encoder(encoder_name, threads)
+        return load(threads) if load else encoders.load_encoder(encoder_name, threads)
 
     def compute(items: Items) -> Floats:
         if inputs.kind == "texts":
@@ -39,14 +46,14 @@ def embedding_computation(encoder_name: str, inputs: Inputs, threads: int) -> Co
     recipe = {
         "kind": "embeddings",
         "encoder": encoder_name,
-        "code": _VERSIONS[encoder_name],
+        "code": _VERSIONS.get(encoder_name),
         "runtime": [package_version(name) for name in ("onnxruntime", "torch")],
         "stored": inputs.stored_range if inputs.kind == "images" else None,
     }
     return Computation(
         name=EMBEDDING,
         compute=compute,
-        recipe=recipe,
+        recipe=recipe if encoder_name in _VERSIONS else None,
         side=side,
         is_optional=True,
         dtype=np.float16,

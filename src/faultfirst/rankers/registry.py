@@ -1,11 +1,16 @@
 """Finds a ranker by name: every module or package here that defines `score` is one."""
 
+from __future__ import annotations
+
 import pkgutil
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from faultfirst.core.errors import FaultfirstError, suggestion
-from faultfirst.rankers.evidence import Ranker
+
+if TYPE_CHECKING:  # The Snakefile imports this module, and Snakemake comes without NumPy.
+    from faultfirst.rankers.evidence import Ranker
 
 # The paper lists these as baselines of their own, but they give the same order.
 ALIASES = {"margin": "pcs", "lc": "vanillasm"}

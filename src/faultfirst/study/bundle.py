@@ -38,7 +38,7 @@ class Bundle:
     def require(self, work: str, settings: Settings) -> None:
         """Refuse settings that need more than it holds."""
         for files in selected_files(work, settings):
-            if (subject := files.subject).kind == "own":
+            if (subject := files.subject).is_own:
                 continue
             if subject.name not in self.subjects:
                 raise FaultfirstError(
@@ -60,7 +60,7 @@ class Bundle:
 def manifest_of(settings: Settings) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
-        "subjects": [s.name for s in selected_subjects(settings) if s.kind != "own"],
+        "subjects": [s.name for s in selected_subjects(settings) if not s.is_own],
         "settings": {key: settings[key] for key in SETTINGS_THAT_MADE_IT},
     }
 

@@ -1,17 +1,24 @@
 """A user's own pair of models and labelled inputs, split as the study splits a dataset."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
-from faultfirst.core.arrays import Floats, Ints
+from faultfirst.core.arrays import Ints
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.pool import Pool
+from faultfirst.encoders import Encoder
+from faultfirst.encoders.embedding import EMBEDDING, embedding_computation
+from faultfirst.files.cache import Cache
+from faultfirst.files.storage import write_array, write_json
+from faultfirst.files.streaming import stream
 from faultfirst.gathering.gather import gather
 from faultfirst.gathering.sources import Sources
 from faultfirst.study.datasets.splitting import split_rows
+from faultfirst.study.plan.work import SubjectFiles
 
 _LEAST_LABELS = 100
 
@@ -27,6 +34,20 @@ class OwnSubject:
         return np.concatenate([self.training, self.ranked])
 
 
+def sources_of(
+    files: Mapping[str, str], pixels: str | None, *, cache: Path | bool, threads: int
+) -> Sources:
+    return Sources(
+        original=files["original"],
+        compressed=files["compressed"],
+        inputs=files["inputs"],
+        labels=files["labels"],
+        preprocessing=[files.get("preprocessing"), {"pixels": pixels}],
+        cache=cache,
+        threads=threads,
+    )
+
+
 def load_own_subject(sources: Sources) -> OwnSubject:
     """Inputs without a label are left out, since they cannot be scored."""
     pool = gather(sources)
@@ -40,13 +61,30 @@ def load_own_subject(sources: Sources) -> OwnSubject:
     return OwnSubject(pool, labelled[training], labelled[ranked])
 
 
-def embed_own_inputs(sources: Sources, encoders: Mapping[str, str]) -> tuple[Floats, float]:
-    """The embeddings of all inputs, and the seconds that they took."""
-    began = time.perf_counter()
-    pool = gather(sources, encoders=encoders)
-    if pool.embeddings is None:
-        reasons = " ".join([*pool.remarks.warnings, *pool.remarks.notes])
-        raise FaultfirstError(
-            f"{sources.inputs} could not be embedded; a subject needs images or texts. {reasons}"
-        )
-    return pool.embeddings.astype(np.float32), time.perf_counter() - began
+def write_predictions(pool: Pool, rows: Ints, files: SubjectFiles) -> None:
+    for outputs in pool.outputs:
+        path = files.predictions("original" if outputs.role == "original" else "own")[-1]
+        write_array(path, outputs.probabilities[rows])
+        write_json(Path(path).with_suffix(".json"), {"runtime": outputs.runtime})
+
+
+def write_embeddings(
+    pool: Pool,
+    rows: Ints,
+    files: SubjectFiles,
+    sources: Sources,
+    embeddings: Mapping[str, Mapping[str, str]],
+    loader_of: Callable[[str], Callable[[int], Encoder]],
+) -> None:
+    """`embeddings` is the config's, and `loader_of` finds an encoder's `load` by its name there."""
+    inputs, threads = pool.inputs, sources.thread_count
+    if inputs is None or not (inputs.kind == "texts" or inputs.are_pictures):
+        raise FaultfirstError(f"A subject needs images or texts, and {sources.inputs} has neither.")
+    for embedding, encoders in embeddings.items():
+        began, name = time.perf_counter(), encoders[inputs.kind]
+        step = embedding_computation(name, inputs, threads, load=loader_of(name))
+        steps, cache = [replace(step, is_optional=False)], Cache(sources.cache)
+        vectors = stream(inputs, pool.input_rows[rows], steps, cache, name).results[EMBEDDING]
+        path = files.embeddings(embedding)[-1]
+        write_array(path, vectors.astype(np.float32))
+        write_json(Path(path).with_suffix(".json"), {"seconds": time.perf_counter() - began})

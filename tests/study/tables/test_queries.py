@@ -224,6 +224,13 @@ def test_a_claim_about_all_baselines_needs_them_all(tidy, tmp_path):
     assert verdicts.loc["attack", "verdict"] == "not tested"
 
 
+def test_own_subjects_judge_nothing(tidy, tmp_path):
+    subjects = tidy["subjects"].copy()
+    subjects.loc[subjects["kind"] == "attack", "role"] = "own"
+    verdicts = values("verdicts", saved(tmp_path, {**tidy, "subjects": subjects}))
+    assert verdicts.loc["attack", "verdict"] == "not tested"
+
+
 def test_a_folder_that_is_not_ours_is_refused(tidy, tmp_path):
     with pytest.raises(FaultfirstError, match=r"provenance\.json does not exist"):
         Results(tmp_path)

@@ -54,16 +54,19 @@ def read_dataset(reader: Callable[[Sequence[Path]], Dataset], paths: Sequence[Pa
 
 def npz(paths: Sequence[Path]) -> Dataset:
     with np.load(paths[0], allow_pickle=False) as archive:
-        images, labels = archive["images"], archive["labels"]
+        key = "texts" if "texts" in archive else "images"
+        inputs, labels = archive[key], archive["labels"]
         names = [str(name) for name in archive["classes"]]
         is_test = archive["split"] == "test" if "split" in archive else np.zeros(len(labels), bool)
-    if images.dtype != np.uint8 or images.ndim not in (3, 4):
-        raise ValueError(f"`images` is {images.dtype} {images.shape}, not 8-bit pictures")
-    if not len(images) == len(labels) == len(is_test):
-        raise ValueError("`images`, `labels` and `split` differ in length")
+    if key == "images" and inputs.dtype == np.uint8 and inputs.ndim in (3, 4):
+        inputs = inputs.reshape(*inputs.shape[:3], -1)
+    elif key == "images" or inputs.dtype.kind != "U" or inputs.ndim != 1:
+        wanted = "8-bit pictures" if key == "images" else "one string a row"
+        raise ValueError(f"`{key}` is {inputs.dtype} {inputs.shape}, not {wanted}")
+    if not len(inputs) == len(labels) == len(is_test):
+        raise ValueError(f"`{key}`, `labels` and `split` differ in length")
     order = np.argsort(is_test, kind="stable")
-    images = images[order].reshape(*images.shape[:3], -1)
-    return Dataset(images, labels[order], names, is_test[order])
+    return Dataset(inputs[order], labels[order], names, is_test[order])
 
 
 def idx(paths: Sequence[Path]) -> Dataset:

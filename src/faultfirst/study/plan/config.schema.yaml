@@ -159,6 +159,8 @@ properties:
         labels: {type: string}
         pixels: {type: string}
         preprocessing: {type: string}
+        perturbations: {$ref: "#/$defs/names"}
+        surrogate: {type: string}
   coverage:
     type: object
     additionalProperties: false

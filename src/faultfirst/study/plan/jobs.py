@@ -12,9 +12,11 @@ from faultfirst.study.plan.functions import address_of
 from faultfirst.study.plan.sources import Source, known_checksum, locate
 from faultfirst.study.plan.subjects import (
     NATURAL,
+    OWN_FILES,
     Settings,
     all_subjects,
     kinds_of_input,
+    network_of,
     seed_of,
     selected_subjects,
     surrogate_of,
@@ -44,7 +46,7 @@ class Jobs:
         return self._source(job.dataset).downloads
 
     def all_downloads(self, job: Names) -> list[str]:
-        datasets = sorted({s.dataset for s in self._selected if s.kind != "own"})
+        datasets = sorted({s.dataset for s in self._selected if not s.is_own})
         return paths_in(self._source(dataset).downloads for dataset in datasets)
 
     def reader(self, job: Names) -> str:
@@ -67,7 +69,7 @@ class Jobs:
     # Networks and encoders
 
     def training_files(self, job: Names) -> Files:
-        dataset = self._settings["networks"][job.network]["dataset"]
+        dataset = self._network(job)["dataset"]
         return {
             "inputs": self._inputs(dataset, NATURAL, as_tokens=True),
             "labels": f"{self._work}/datasets/{dataset}/training_labels.npy",
@@ -75,16 +77,16 @@ class Jobs:
         }
 
     def architecture(self, job: Names) -> str:
-        return address_of("architecture", self._settings["networks"][job.network]["architecture"])
+        return address_of("architecture", self._network(job)["architecture"])
 
     def training(self, job: Names) -> Settings:
-        entry = self._settings["training"] | self._settings["networks"][job.network]
+        entry = self._settings["training"] | self._network(job)
         run = "ladder" if "stop_at_accuracy" in entry else job.network
         kept = {key: entry[key] for key in entry.keys() - {"dataset", "architecture", "formats"}}
         return {"options": {}, **kept, "seed": self.seed(run, job.repeat)}
 
     def network_inputs(self, job: Names) -> str:
-        dataset = self._settings["networks"][job.network]["dataset"]
+        dataset = self._network(job)["dataset"]
         return self._inputs(dataset, job.perturbation, as_tokens=True)
 
     def encoder_inputs(self, job: Names) -> str:
@@ -94,10 +96,13 @@ class Jobs:
         kind = self._settings["datasets"][job.dataset]["inputs"]
         return address_of("encoder", self._settings["embeddings"][job.embedding][kind])
 
+    def _network(self, job: Names) -> Settings:
+        return network_of(job.network, self._settings)
+
     def _inputs(self, dataset: str, perturbation: str, *, as_tokens: bool) -> str:
         if perturbation != NATURAL:
             return f"{self._work}/perturbed/{dataset}/{perturbation}.npy"
-        as_tokens &= self._settings["datasets"][dataset]["inputs"] == "texts"
+        as_tokens &= self._settings["datasets"].get(dataset, {}).get("inputs") == "texts"
         return f"{self._work}/datasets/{dataset}/{'tokens' if as_tokens else 'inputs'}.npy"
 
     # Noises and attacks
@@ -147,17 +152,17 @@ class Jobs:
 
     def own_files(self, job: Names) -> Settings:
         entry = self._settings["own_subjects"][job.own]
-        return {role: path for role, path in entry.items() if role != "pixels"}
+        return {"files": {role: entry[role] for role in OWN_FILES if role in entry}}
 
-    def own_subject(self, job: Names) -> Settings:
-        return {
-            "checksums": {
-                role: known_checksum(Path(at)) for role, at in self.own_files(job).items()
-            },
-            "pixels": self._settings["own_subjects"][job.own].get("pixels"),
-            "embeddings": self._settings["embeddings"],
-            "work": self._work,
-        }
+    def own_checksums(self, job: Names) -> Settings:
+        files = self.own_files(job)["files"]
+        return {"checksums": {role: known_checksum(Path(at)) for role, at in files.items()}}
+
+    def own_feeding(self, job: Names) -> Settings:
+        return {"pixels": self._settings["own_subjects"][job.own].get("pixels")}
+
+    def own_results(self, job: Names) -> Settings:
+        return {"embeddings": self._settings["embeddings"], "work": self._work}
 
     def all_encoders(self, job: Names) -> list[str]:
         pairs = self._settings["embeddings"].values()

@@ -9,6 +9,7 @@ from faultfirst.study.plan.subjects import (
     Settings,
     embeddings_of,
     kinds_of_input,
+    network_of,
     selected_subjects,
     surrogate_of,
 )
@@ -29,7 +30,8 @@ def needs(settings: Settings) -> dict[str, Need]:
     networks, traits = set(), set()
     for subject in selected_subjects(settings):
         traits |= {subject.format, subject.kind}
-        networks.add(subject.network)
+        if not subject.is_own:
+            networks.add(subject.network)
         if subject.kind == "attack":
             networks.add(surrogate_of(subject.dataset, settings))
         for kind in kinds_of_input(subject, settings):
@@ -37,8 +39,8 @@ def needs(settings: Settings) -> dict[str, Need]:
             encoders[kind] |= {address_of("encoder", pair[kind]) for pair in pairs}
     pretrained = {
         name: [address_of("architecture", entry["architecture"]), entry["options"]]
-        for name, entry in settings["networks"].items()
-        if name in networks and entry.get("options", {}).get("pretrained")
+        for name in sorted(networks)
+        if (entry := network_of(name, settings)).get("options", {}).get("pretrained")
     }
     return {
         "analysis": Need(),

@@ -9,7 +9,7 @@ from faultfirst.rankers.registry import ALIASES
 from faultfirst.study.bundle import Bundle
 from faultfirst.study.plan.functions import check_function
 from faultfirst.study.plan.shape import check_shape
-from faultfirst.study.plan.subjects import Settings
+from faultfirst.study.plan.subjects import OWN_FILES, Settings, all_subjects
 
 _RESERVED_NAMES = {"natural", "noise", "attack", "ladder", "own"}
 
@@ -36,6 +36,7 @@ def resolve_settings(
     if not bundle:
         _check_other_functions(settings)
     _check_files(settings)
+    _check_own_perturbations(settings)
     return settings
 
 
@@ -120,13 +121,36 @@ def _check_files(settings: Settings) -> None:
         f"own_subjects.{name}.{role}": path
         for name, entry in settings["own_subjects"].items()
         for role, path in entry.items()
-        if role != "pixels"
+        if role in OWN_FILES
     }
     for key, path in {**paths, "mac_results": settings["mac_results"]}.items():
         if path and not Path(path).exists():
             raise FaultfirstError(
                 f"config.{key}: {Path(path).resolve()} does not exist. "
                 "Give its path from the working directory."
+            )
+
+
+def _check_own_perturbations(settings: Settings) -> None:
+    known = ["noise", "attack", *settings["noises"], *settings["attacks"]]
+    attacked = {subject.dataset for subject in all_subjects(settings) if subject.kind == "attack"}
+    datasets, networks = settings["datasets"], settings["networks"]
+    for_images = [x for x in networks if datasets[networks[x]["dataset"]]["inputs"] == "images"]
+    for name, entry in settings["own_subjects"].items():
+        where = f"own_subjects.{name}"
+        for perturbation in entry.get("perturbations", ()):
+            _require(perturbation, known, f"{where}.perturbations")
+            if settings["bundle"]:
+                raise FaultfirstError(
+                    f"config.{where}.perturbations: a run from a bundle makes no noise or attack. "
+                    "Run this subject without `bundle`."
+                )
+        if "surrogate" in entry:
+            _require(entry["surrogate"], for_images, f"{where}.surrogate")
+        elif name in attacked:
+            raise FaultfirstError(
+                f"config.{where}: an attack follows the gradients of a network that is trained on "
+                "the subject's rows. Name its recipe among `networks`, such as `surrogate: lenet5`."
             )
 
 

@@ -17,6 +17,7 @@ KINDS_OF_QUESTION = {
     "rq5": (NATURAL,),
     "rq6": (NATURAL,),
 }
+OWN_FILES = ("original", "compressed", "inputs", "labels", "preprocessing")
 
 Settings = dict[str, Any]
 Patterns = str | Iterable[str]
@@ -31,21 +32,25 @@ class Subject:
     network: str
     format: str
     perturbation: str
-    kind: str  # natural, noise, attack, ladder or own
+    kind: str  # natural, noise, attack, ladder, or own for a user's models on natural inputs
+
+    @property
+    def is_own(self) -> bool:
+        return self.format == "own"
 
     def matches(self, patterns: Patterns) -> bool:
         """A pattern is a kind, or is matched against the name as a shell would."""
-        return any(
-            pattern == self.kind or fnmatchcase(self.name, pattern) for pattern in _listed(patterns)
-        )
+        kinds = (self.kind, "own") if self.is_own else (self.kind,)
+        return any(x in kinds or fnmatchcase(self.name, x) for x in _listed(patterns))
 
 
 def all_subjects(settings: Settings) -> list[Subject]:
-    return [*_built_in_subjects(settings), *map(own_subject, settings["own_subjects"])]
+    return [*_built_in_subjects(settings), *_own_subjects(settings)]
 
 
-def own_subject(name: str) -> Subject:
-    return Subject(name, name, name, "own", NATURAL, "own")
+def own_subject(name: str, perturbation: str = NATURAL, kind: str = "own") -> Subject:
+    full_name = name if perturbation == NATURAL else f"{name}-{perturbation}"
+    return Subject(full_name, name, name, "own", perturbation, kind)
 
 
 def selected_subjects(settings: Settings) -> list[Subject]:
@@ -59,6 +64,29 @@ def selected_subjects(settings: Settings) -> list[Subject]:
             )
     patterns = settings["subjects"] or [*_listed(settings["default_subjects"]), "own"]
     return [subject for subject in subjects if subject.matches(patterns)]
+
+
+def left_out_by_scale(settings: Settings) -> str | None:
+    """Tells what the config holds and this run does not touch, unless `subjects` says so itself."""
+    subjects, selected = all_subjects(settings), selected_subjects(settings)
+    models = {(subject.network, subject.format) for subject in selected}
+    lines = []
+    for title, part in (("networks", "network"), ("noises and attacks", "perturbation")):
+        used = {NATURAL, *(getattr(subject, part) for subject in selected)}
+        idle = [subject for subject in subjects if getattr(subject, part) not in used]
+        if idle and not settings["subjects"]:
+            # An addition is mostly the last of its kind, and a model that runs anyway costs least.
+            example = max(
+                reversed(idle),
+                key=lambda s: (s.kind in (NATURAL, "noise"), (s.network, s.format) in models),
+            )
+            names = ", ".join(dict.fromkeys(getattr(subject, part) for subject in idle))
+            lines += [f"  {title}: {names}", f"    for one, add --config subjects={example.name}"]
+    lead = (
+        f"The scale {settings['scale']} runs its `default_subjects`, {len(selected)} of the "
+        f"config's {len(subjects)}. That leaves out these"
+    )
+    return "\n".join([lead, *lines]) if lines else None
 
 
 def rankers_of(subject: Subject, settings: Settings, question: str | None = None) -> list[str]:
@@ -82,11 +110,21 @@ def embeddings_of(subject: Subject, settings: Settings) -> list[str]:
 
 def kinds_of_input(subject: Subject, settings: Settings) -> list[str]:
     """An own subject's is not known until its files are read."""
-    is_own = subject.kind == "own"
-    return ["images", "texts"] if is_own else [settings["datasets"][subject.dataset]["inputs"]]
+    if subject.is_own:
+        return ["images", "texts"]
+    return [settings["datasets"][subject.dataset]["inputs"]]
+
+
+def network_of(name: str, settings: Settings) -> Settings:
+    """An own subject's network is its surrogate: another's recipe, trained on its rows."""
+    if own := settings["own_subjects"].get(name):
+        return settings["networks"][own["surrogate"]] | {"dataset": name}
+    return settings["networks"][name]
 
 
 def surrogate_of(dataset: str, settings: Settings) -> str:
+    if dataset in settings["own_subjects"]:
+        return dataset
     networks = [name for name, entry in settings["networks"].items() if entry["dataset"] == dataset]
     return settings["datasets"][dataset].get("surrogate", networks[0])
 
@@ -102,11 +140,23 @@ def _built_in_subjects(settings: Settings) -> Iterator[Subject]:
         for model_format in entry.get("formats", ("tflite", "coreml")):
             kinds = {NATURAL: "ladder" if "stop_at_accuracy" in entry else NATURAL}
             if f"{network}-{model_format}" in settings["perturbed_models"]:
-                kinds |= dict.fromkeys(settings["noises"], "noise")
-                kinds |= dict.fromkeys(settings["attacks"], "attack")
+                kinds |= _perturbations(settings)
             for perturbation, kind in kinds.items():
                 parts = (entry["dataset"], network, model_format, perturbation)
                 yield Subject("-".join(parts), *parts, kind)
+
+
+def _own_subjects(settings: Settings) -> Iterator[Subject]:
+    for name, entry in settings["own_subjects"].items():
+        yield own_subject(name)
+        for perturbation, kind in _perturbations(settings).items():
+            if {perturbation, kind} & {*entry.get("perturbations", ())}:
+                yield own_subject(name, perturbation, kind)
+
+
+def _perturbations(settings: Settings) -> dict[str, str]:
+    """The kind of each."""
+    return {name: kind for kind in ("noise", "attack") for name in settings[f"{kind}s"]}
 
 
 def _listed(patterns: Patterns) -> list[str]:

@@ -65,7 +65,7 @@ class SubjectFiles:
         files = {role: at for role, at in self.evidence(["labels", "original"]).items() if at}
         for name in ("ranked_labels", "duplicates", "official_test"):
             files[name] = self.of_dataset(f"{name}.npy")
-        if subject.kind != "own":
+        if not subject.is_own:
             files["compression"] = self.of_network(f"{subject.format}.json")
         if subject.perturbation != NATURAL:
             stem = f"{self.work}/perturbed/{subject.dataset}/{subject.perturbation}"
@@ -107,7 +107,7 @@ def selected_files(
 ) -> Iterator[SubjectFiles]:
     for subject in selected_subjects(settings):
         if question is None or subject.kind in KINDS_OF_QUESTION[question]:
-            for repeat in range(1 if subject.kind == "own" else settings["training_repeats"]):
+            for repeat in range(1 if subject.is_own else settings["training_repeats"]):
                 yield SubjectFiles(work, subject, repeat)
 
 
@@ -118,7 +118,7 @@ def scored_files(work: str, settings: Settings, question: str | None) -> list[st
 
 def bundled_files(work: str, settings: Settings) -> list[str]:
     chosen = selected_files(work, settings)
-    return paths_in(files.bundled(settings) for files in chosen if files.subject.kind != "own")
+    return paths_in(files.bundled(settings) for files in chosen if not files.subject.is_own)
 
 
 def paths_in(values: Iterable[str | list[str]]) -> list[str]:

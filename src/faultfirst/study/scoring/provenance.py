@@ -38,7 +38,7 @@ def provenance(
         "platforms": sorted({maker["platform"] for maker in makers}),
         "selection": _selection(config),
         "planned_subjects": len(subjects | {entry["subject"] for entry in missing}),
-        "study_subjects": sum(s.kind not in ("ladder", "own") for s in all_subjects(config)),
+        "study_subjects": sum(s.kind != "ladder" and not s.is_own for s in all_subjects(config)),
         "missing": list(missing),
         "notes": config["notes"],
         "datasets": {

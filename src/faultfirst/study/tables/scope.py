@@ -9,7 +9,7 @@ LEAST_ATTACK_EFFECT = 0.01
 
 def coverage_sentence(results: Results, subjects: pd.DataFrame) -> str:
     provenance = results.provenance
-    own = int((subjects["kind"] == "own").sum())
+    own = int((subjects["role"] == "own").sum())
     # The ladder's subjects are extra to the study's count.
     extra = {"ladder": int((subjects["kind"] == "ladder").sum()), "own": own}
     parts = [f"{count} {kind} {plural('subject', count)}" for kind, count in extra.items() if count]

@@ -1,6 +1,7 @@
 """Each finding of the paper, and whether it holds in this run. Our ranker has no part in it."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from typing import NamedTuple
 
@@ -77,6 +78,8 @@ CLAIMS = {
 
 
 def verdicts(results: Results) -> Table:
+    results = copy(results)
+    results.subjects = results.subjects.query("role != 'own'")  # These do not judge the paper.
     records = [{"finding": name, **_judged(claim, results)} for name, claim in CLAIMS.items()]
     return Table(
         title="The paper's findings, and whether they hold here",
