@@ -137,15 +137,17 @@ def test_scattered_flips_give_no_slice(logits, rng):
         assert "nothing stands out" in result.summary[0]
 
 
-def test_a_hard_group_is_no_slice_when_the_noise_is_the_same_everywhere(logits, rng):
+@pytest.mark.parametrize(("shrinking", "is_glaring"), [(5, False), (100, True)])
+def test_close_calls_excuse_a_hard_group_unless_it_is_glaring(logits, rng, shrinking, is_glaring):
     is_hard = rng.random(COUNT) < 0.3
-    logits[is_hard] /= 10
+    logits[is_hard] /= shrinking
     noisy = logits + 0.05 * rng.normal(size=logits.shape)
     is_flip = logits.argmax(axis=1) != noisy.argmax(axis=1)
-    assert is_flip[is_hard].mean() > 5 * is_flip[~is_hard].mean()
+    assert is_flip[is_hard].mean() > 3 * is_flip[~is_hard].mean()
     table = {"id": range(COUNT), "hard": is_hard}
     original, compressed = softmax(logits, axis=1), softmax(noisy, axis=1)
-    assert not faultfirst.explain(original=original, compressed=compressed, metadata=table).slices
+    result = faultfirst.explain(original=original, compressed=compressed, metadata=table)
+    assert [each.description for each in result.slices] == ["hard is True"] * is_glaring
 
 
 def test_labels_narrow_the_change_in_accuracy_until_it_is_exact(logits, rng):
@@ -169,3 +171,36 @@ def test_labels_narrow_the_change_in_accuracy_until_it_is_exact(logits, rng):
     assert -0.45 < sampled.low < exact < sampled.high < -0.1
     picked = first_slice([str(row) for row in range(0, 300, 10)]).accuracy_change  # Gains alone.
     assert picked.low <= exact
+
+
+def test_several_labels_an_input(logits, rng):
+    planted, compressed = logits[:, 2] > 1.5, logits.copy()
+    compressed[planted & (rng.random(COUNT) < 0.5), 0] *= -1
+    table = {"id": range(COUNT), "group": planted}
+    result = faultfirst.explain(
+        original=logits, compressed=compressed, task="multi", metadata=table, labels=logits > 0
+    )
+    assert_is(found := result.slices[0], planted)
+    assert found.accuracy_change.estimate == pytest.approx(-found.flip_rate)
+
+
+def test_answers_without_scores(rng):
+    original = rng.choice(["cat", "dog", "emu"], COUNT)
+    compressed = np.where((original == "dog") & (rng.random(COUNT) < 0.3), "emu", original)
+    tables = [pd.DataFrame({"id": range(COUNT), "prediction": x}) for x in (original, compressed)]
+    (found,) = faultfirst.explain(original=tables[0], compressed=tables[1]).slices
+    assert found.description == "the original answers class dog, mostly dog → emu"
+
+
+@pytest.mark.parametrize("count", [1, 4, 12, 40])
+def test_a_few_equal_inputs_that_all_flip(count, tmp_path):
+    original = np.tile([0.9, 0.1], (count, 1))
+    result = faultfirst.explain(
+        original=original,
+        compressed=1 - original,
+        inputs=["same"] * count,
+        embeddings=np.ones((count, 3)),
+        metadata={"id": range(count), "blank": [""] * count, "one": [1] * count},
+        out=tmp_path / "out",
+    )
+    assert (result.flips, result.slices, result.is_healthy) == (count, [], False)

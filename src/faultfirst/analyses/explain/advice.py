@@ -32,6 +32,8 @@ def advise(layers: Sequence[LayerBlame], recipe: Recipe, calibration: int) -> Ad
     blamed = culprits(layers)
     stubborn = [x for x in blamed if x.cause in ("weights", "rounding")][:_MOST_IN_FLOAT]
     names = list(dict.fromkeys(node for layer in stubborn for node in layer.nodes))
+    if recipe.kind == "dynamic":  # ONNX Runtime renames a Gemm before it reads the list.
+        names += [f"{x.name}_MatMul" for x in layers if x.op == "Gemm" and x.name in names]
     steps = []
     if recipe.kind == "static" and (len(stubborn) < len(blamed) or not stubborn):
         steps.append(f"calibrate again on the {counted(calibration, 'input')} in calibration.csv")
@@ -46,8 +48,6 @@ def advise(layers: Sequence[LayerBlame], recipe: Recipe, calibration: int) -> Ad
 
 
 def _for_tflite(recipe: Recipe, in_float: list[str]) -> list[str]:
-    if recipe.kind != "static":  # The converter can only spare a layer when it calibrates.
-        recipe = Recipe("tflite", "static")
     lines = [
         "import tensorflow as tf",
         "",
@@ -56,6 +56,8 @@ def _for_tflite(recipe: Recipe, in_float: list[str]) -> list[str]:
         "converter.optimizations = [tf.lite.Optimize.DEFAULT]",
         f"converter.representative_dataset = lambda: iter({_FEEDS})",
     ]
+    if recipe.kind != "static":
+        lines.append("# The converter can only spare a layer if it quantizes activations too.")
     if recipe.activations == "int16":
         ops = "EXPERIMENTAL_TFLITE_BUILTINS_ACTIVATIONS_INT16_WEIGHTS_INT8"
         lines.append(f"converter.target_spec.supported_ops = [tf.lite.OpsSet.{ops}]")

@@ -14,7 +14,7 @@ Cause = Literal["clipping", "wide range", "rounding", "weights", "none"]
 
 @dataclass(frozen=True, kw_only=True)
 class Slice:
-    """A group of inputs that flip more often than the rest, and than their close calls explain."""
+    """A group of inputs that flip more often than the rest."""
 
     description: str
     kind: str

@@ -42,7 +42,10 @@ def likely_cause(layers: Sequence[LayerBlame]) -> str:
 def fault(layer: LayerBlame) -> str:
     if layer.cause == "weights" or not (layer.calibrated_range and layer.seen_range):
         return f"its compressed weights or arithmetic are off by {percent(layer.own_error)}"
-    held, seen = ("{:.3g} to {:.3g}".format(*x) for x in (layer.calibrated_range, layer.seen_range))
+    held, seen = (
+        " to ".join(f"{float(f'{end:.3g}'):g}" for end in x)
+        for x in (layer.calibrated_range, layer.seen_range)
+    )
     if layer.cause == "clipping":
         return (
             f"it was calibrated for {held} but meets {seen}, so {percent(layer.clipped)} of its "

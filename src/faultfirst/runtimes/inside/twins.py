@@ -109,7 +109,7 @@ class Twins:
             first = self._run(next(self._feeds(probes[:1])).original, {}, {})
         self.recipe = theirs.recipe
         self.original_bytes = ours.size
-        self.values_an_input = sum(values.size for values in first.values())
+        self.values_an_input = sum(map(np.size, first.values()))
 
     def readings(self, rows: Ints, tested: Collection[int]) -> Iterator[Reading]:
         """Each `tested` layer costs one more run of the original for each input."""

@@ -2,6 +2,7 @@
 
 Rounding flips the inputs that the original was nearly undecided about, in any healthy pair. So a
 group is held against the flips that its own close calls would explain, not against the average.
+Only a glaring group has no such excuse: it may be the very fault that its calls became close.
 """
 
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ LEAST_FLIPS = 5
 _LARGEST_SHARE = 0.8
 # With many inputs any difference is significant. A slice must also matter.
 _LEAST_RATIO, _LEAST_EXCESS = 1.5, 0.02
+_GLARING_RATIO, _GLARING_EXCESS = 5, 0.2
 
 
 def margins(outputs: Outputs) -> Floats:
@@ -36,6 +38,8 @@ class Evidence:
 
     weights: Floats
     totals: Floats
+    least_ratio: float = _LEAST_RATIO
+    least_excess: float = _LEAST_EXCESS
 
     @classmethod
     def among(cls, is_left: Bools, is_flip: Bools, margin: Floats) -> Self:
@@ -45,15 +49,20 @@ class Evidence:
         weights = np.stack([is_left, is_flip & is_left, expected])
         return cls(weights, weights.sum(axis=1))
 
+    @classmethod
+    def of_glaring(cls, is_left: Bools, is_flip: Bools) -> Self:
+        weights = np.stack([is_left, is_flip & is_left, is_left * is_flip[is_left].mean()])
+        return cls(weights, weights.sum(axis=1), _GLARING_RATIO, _GLARING_EXCESS)
+
     def strength(self, sums: Floats) -> Floats:
         """The log-likelihood ratio of Kulldorff's scan, or 0 for a group that would be no slice."""
         size, flips, expected = sums
         is_open = (flips >= LEAST_FLIPS) & (size <= _LARGEST_SHARE * self.totals[0])
-        is_open &= flips - expected >= _LEAST_EXCESS * size
+        is_open &= flips - expected >= self.least_excess * size
         inside = sums[:, is_open]
         rest = np.maximum(self.totals[:, None] - inside, 0)
-        matters = inside[1] * rest[2] >= _LEAST_RATIO * rest[1] * inside[2]
-        matters &= inside[1] * rest[0] >= _LEAST_RATIO * rest[1] * inside[0]
+        matters = inside[1] * rest[2] >= self.least_ratio * rest[1] * inside[2]
+        matters &= inside[1] * rest[0] >= self.least_ratio * rest[1] * inside[0]
         strengths = np.zeros(size.shape)
         strengths[is_open] = matters * (_surprise(*inside) + _surprise(*rest))
         return strengths

@@ -1,6 +1,6 @@
 """Take the best supported group, set its inputs aside, and look again among the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -18,8 +18,8 @@ from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import quoted, some_of
 from faultfirst.files.inputs.texts import Texts
 
-# Each of five families (properties with their pairs, words, fixed and fitted regions, new answers)
-# may raise a false alarm this often.
+# At most this often, a family (properties, pairs, words, regions, …) raises a false alarm. The
+# groups in one overlap so much that the correction is strict, and all together stay under 5%.
 LEVEL = 0.01
 _MOST_ROUNDS = 8
 _MOST_OVERLAP = 0.7
@@ -46,7 +46,7 @@ class Search:
         for _ in range(_MOST_ROUNDS):
             if (is_flip & is_left).sum() < LEAST_FLIPS:
                 break
-            best = self._best(Evidence.among(is_left, is_flip, self._margins))
+            best = self._next(is_left, is_flip)
             if best is None:
                 break
             _add(found, self._described(best, pool), is_flip, is_left)
@@ -54,20 +54,15 @@ class Search:
         drawing = magnet(pool, is_left)
         return [*found, drawing] if drawing and drawing.p_value <= LEVEL else found
 
-    def _best(self, evidence: Evidence) -> Candidate | None:
-        """A fitted region's test is a strict one, so it may replace a group that has passed."""
-        hopeful = [x for x in self._candidates(evidence) if x.p_value <= LEVEL or x.is_fitted]
-        passed = [candidate for candidate in hopeful if candidate.p_value <= LEVEL]
-        if not passed:
-            return None
-        best = max(hopeful, key=lambda candidate: candidate.merit)
-        # Of several names for nearly the same inputs, the plainest comes first.
-        plain = (x for x in passed if x.kind == "property" and _are_alike(x.members, best.members))
-        return next(plain, best)
-
-    def _candidates(self, evidence: Evidence) -> Iterator[Candidate]:
+    def _next(self, is_left: Bools, is_flip: Bools) -> Candidate | None:
+        evidence = Evidence.among(is_left, is_flip, self._margins)
         others = (each.candidates(evidence) for each in (self._words, self._regions) if each)
-        return chain(by_properties(self._axes, evidence), *others)
+        best = _best(chain(by_properties(self._axes, evidence), *others))
+        glaring = _best(by_properties(self._axes, Evidence.of_glaring(is_left, is_flip)))
+        if not (best and glaring):
+            return best or glaring
+        flips = [(each.members & is_left & is_flip).sum() for each in (best, glaring)]
+        return glaring if flips[1] > 2 * flips[0] else best
 
     def _described(self, candidate: Candidate, pool: Pool) -> Candidate:
         if candidate.closeness is None:
@@ -83,6 +78,17 @@ class Search:
             name = pool.task.named(answers[counts.argmax()], pool.classes)
             parts.append(f"{counts.max() / len(rows):.0%} of class {name}")
         return replace(candidate, description=f"a region of the embedding: {', '.join(parts)}")
+
+
+def _best(candidates: Iterable[Candidate]) -> Candidate | None:
+    """A fitted region's test is a strict one, so it may replace a group that has passed."""
+    hopeful = [each for each in candidates if each.p_value <= LEVEL or each.is_fitted]
+    if not (passed := [each for each in hopeful if each.p_value <= LEVEL]):
+        return None
+    best = max(hopeful, key=lambda each: each.merit)
+    # Of several names for nearly the same inputs, the plainest comes first.
+    plain = (x for x in passed if x.kind == "property" and _are_alike(x.members, best.members))
+    return next(plain, best)
 
 
 def _are_alike(members: Bools, others: Bools) -> bool:
