@@ -63,6 +63,27 @@ def test_labelling_the_proposals_earns_a_verdict():
     assert faultfirst.find_holes(sure, points=points, labels=1 - labels).covered is False
 
 
+def test_the_page_opens_with_one_verdict_and_what_to_do(command, tmp_path):
+    def opening():
+        page = (tmp_path / "out/report.html").read_text()
+        return page[page.index("<h1>") : page.index("<h2>Method")]
+
+    pool = {"pool": np.array([[0.5, 0.5]]), "pool_probabilities": SURE[:1]}
+    assert command(points=SQUARE, probabilities=SURE, labels=np.zeros(4, int), **pool) == 0
+    assert "No verdict yet: the test set has holes" in opening()
+    assert "Label the 1 input in chosen.csv" in opening()
+    assert "poor way to find faults" in opening()
+    assert not {"α", "β"} & set(opening())
+
+    # In many dimensions, the holes of a random cloud are chance, and ask for nothing.
+    points = np.random.default_rng(0).normal(size=(60, 8))
+    sure = np.tile(SURE[0], (60, 1))
+    assert command(points=points, probabilities=sure, labels=np.zeros(60, int)) == 0
+    assert "Covered:" in opening()
+    assert "probably chance" in opening()
+    assert "collect" not in opening().lower()
+
+
 def test_ids_and_class_names_stay_text(command, tmp_path):
     ids = ["=1+1", "two words", "<script>alert(1)</script>", "d"]
     points = pd.DataFrame({"id": ids, "x": SQUARE[:, 0], "y": SQUARE[:, 1]})

@@ -56,6 +56,10 @@ class Analysis:
     proposals: list[Proposal]
     verdict: CoverageVerdict
 
+    @property
+    def inputs(self) -> int:
+        return len(self.classes[0].trusted)
+
 
 def analyse(
     sample: Sample,

@@ -30,8 +30,8 @@ def holes_page(analysis: Analysis, tested: Pool, pool: Pool | None) -> str:
     return render(
         "coverage_holes.html",
         finding=wording.finding(analysis),
-        remedy=wording.remedy(analysis),
-        verdict=wording.verdict_in_words(analysis.verdict),
+        steps=wording.next_steps(analysis),
+        verdict=wording.verdict(analysis),
         analysis=analysis,
         few_dimensions=few,
         tested=tested,
@@ -66,6 +66,7 @@ def _hole_card(hole: Hole, analysis: Analysis, tested: Pool, pool: Pool | None) 
     inside = found.rows[np.argsort(~np.isin(found.rows, found.lost_rows), kind="stable")]
     return {
         "hole": hole,
+        "matters": any(hole is other for other in analysis.open_holes),
         "class": tested.classes.name(hole.label),
         "around": _tiles(tested, hole.cycle[spaced], tested),
         "inside": _tiles(tested, inside[:_MOST_INSIDE], tested),
