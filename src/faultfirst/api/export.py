@@ -12,10 +12,11 @@ from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.ids import UNKNOWN, export_tag
 from faultfirst.core.inputs import Inputs
 from faultfirst.core.remarks import Remarks, quoted
+from faultfirst.core.task import NO_LABELS, SeveralLabels
 from faultfirst.files.cache import Cache
 from faultfirst.files.inputs.images import to_pillow
 from faultfirst.files.inputs.opening import open_inputs
-from faultfirst.files.labels.voting import UNSURE
+from faultfirst.files.labels.voting import unsure_word
 from faultfirst.files.reading import PathLike
 from faultfirst.files.results.destinations import check_folder
 from faultfirst.files.results.ranking_folder import StoredRanking, read_ranking
@@ -60,7 +61,8 @@ def _write(
     if stored.classes is None:
         remarks.warn(f"{stored.source} has no run.json beside it, so there is no label_config.xml.")
     else:
-        write_text(out / "label_config.xml", _label_config(key, stored.classes))
+        is_multi = stored.record.get("task") == SeveralLabels.name
+        write_text(out / "label_config.xml", _label_config(key, stored.classes, is_multi))
     return len(items)
 
 
@@ -113,14 +115,19 @@ def _write_images(
     return files
 
 
-def _label_config(key: str, classes: Classes) -> str:
-    values = [*map(classes.written, range(classes.count)), UNSURE]
+def _label_config(key: str, classes: Classes, is_multi: bool) -> str:
+    values = [
+        *map(classes.written, range(classes.count)),
+        *[NO_LABELS] * is_multi,
+        unsure_word(classes),
+    ]
+    choice = "multiple" if is_multi else "single"
     shown = 'Image name="input" value="$image" zoom="true"'
     shown = shown if key == "image" else 'Text name="input" value="$text"'
     lines = [
         "<View>",
         f"  <{shown}/>",
-        '  <Choices name="label" toName="input" choice="single" showInline="true">',
+        f'  <Choices name="label" toName="input" choice="{choice}" showInline="true">',
         *(f"    <Choice value={quoteattr(value)}/>" for value in dict.fromkeys(values)),
         "  </Choices>",
         "</View>",

@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from pathlib import Path
+    from shlex import quote
 
     from faultfirst.api.export import export
 
@@ -32,5 +33,12 @@ def run(arguments: argparse.Namespace) -> int:
     )
     print(f"Wrote {count:,} inputs to {out}.")
     print("Fill in its labels.csv, or import its tasks.json into Label Studio.")
+    if (out / "images").is_dir():
+        print("For Label Studio to show the images, start it with")
+        print("  LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED=true")
+        print(f"  LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT={quote(str(out.resolve()))}")
+        print(
+            f"and add {out.resolve() / 'images'} to the project as local storage, without syncing."
+        )
     print("Then give that file, or Label Studio's export, to rank with --labels.")
     return 0

@@ -95,4 +95,5 @@ class _RankingAdvice(Advice):
         )
         unsure = int((pool.is_unsure & ~job.pool.is_answered).sum())
         tally = {"labelled": labelled + unsure, "faults": int((pool.is_fault & is_new).sum())}
-        return {"tally": tally, "panel": panel, "ending": "No other input is left."}
+        ending = None if is_open.any() else "No other input is left."
+        return {"tally": tally, "panel": panel, "ending": ending}

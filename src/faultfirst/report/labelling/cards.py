@@ -7,7 +7,7 @@ import numpy as np
 
 from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import counted
-from faultfirst.core.task import OneOption
+from faultfirst.files.lm_eval.log import Questions
 from faultfirst.rankers.ordering import NO_LEADER, Order
 from faultfirst.report.labelling.vocabulary import MAX_NAME_CHARACTERS, as_label
 
@@ -16,13 +16,12 @@ Card = dict[str, Any]
 
 def card(pool: Pool, row: int) -> Card:
     answers = [answer_line(pool, x.name, x.answers[row], x.confidences[row]) for x in pool.outputs]
-    is_question = isinstance(pool.task, OneOption)
     return {
         "row": int(row),
         "id": pool.ids[row],
         "predicted": as_label(pool.candidate.answers[row], pool.classes),
         "answers": answers,
-        "options": int(np.isfinite(pool.candidate.scores[row]).sum()) if is_question else None,
+        "options": _option_count(pool, row),
     }
 
 
@@ -39,6 +38,13 @@ def ranked_card(pool: Pool, order: Order, position: int, copies: Counter[int]) -
         elif copies[row]:
             shown["badge"] = f"+{counted(copies[row], 'near-duplicate')}"
     return shown
+
+
+def _option_count(pool: Pool, row: int) -> int | None:
+    inputs = pool.inputs
+    return (
+        int(inputs.option_counts[pool.input_rows[row]]) if isinstance(inputs, Questions) else None
+    )
 
 
 def copies_by_row(order: Order) -> Counter[int]:

@@ -1,5 +1,6 @@
 """Beside the inputs of a gate: each interval against the limit, and whether to go on."""
 
+import math
 from typing import NamedTuple
 
 from faultfirst.analyses.sequential.verdicts import Interval, Verdict
@@ -8,8 +9,7 @@ from faultfirst.report.comparison_page import TONES, Axis
 from faultfirst.report.gate_wording import in_words
 from faultfirst.report.page import render
 
-_NARROWEST = 0.01
-_WITHOUT_A_LIMIT = 0.03
+_FINEST, _WIDEST = 0.01, 0.5
 
 
 class Line(NamedTuple):
@@ -34,17 +34,24 @@ class WhatNow(NamedTuple):
     tone: str
 
 
+class _Lens(NamedTuple):
+    """A scale that never changes, on which both a wide bar and a close call are seen to narrow."""
+
+    centre: float
+
+    def at(self, change: float) -> str:
+        share = math.asinh((change - self.centre) / _FINEST) / math.asinh(_WIDEST / _FINEST)
+        return f"{50 + 50 * min(max(share, -1), 1):.2f}%"
+
+
 def gate_panel(progress: Progress) -> str:
-    # The axis stays as it is, so that the bars can be seen to narrow.
-    unit = _WITHOUT_A_LIMIT if progress.max_drop is None else max(progress.max_drop, _NARROWEST)
     return render(
         "labelling/gate_panel.html",
         progress=progress,
         now=what_now(progress),
-        axis=Axis(-5 * unit, 3 * unit),
+        axis=_Lens(-(progress.max_drop or 0)),
         whole=Axis(0, 1),
         tones=TONES,
-        in_words=in_words,
     )
 
 

@@ -1,6 +1,6 @@
 // The list of cards, the one in view, and giving answers.
 const DIGIT_KEYS = 10;
-const SHOWN_CHOICES = 20;
+const SHOWN_CHOICES = 30;
 const PRELOADED = 3;
 const KEPT_BEHIND = 200;
 const ZOOMS = [1, 2, 4, 8];
@@ -116,6 +116,9 @@ function keyOf(index) {
   return namesAreKeys ? data.classes[index] : String(index);
 }
 
+/** Beside a name that is a number itself, a position would only confuse. */
+const numberShown = (index) => keyOf(index) ?? (namesAreNumbers ? null : String(index));
+
 /** The labels on offer: the matches for what is typed, or else the handiest. */
 function choices() {
   const card = current();
@@ -125,9 +128,8 @@ function choices() {
   if (!typed) {
     const isLong = data.classes.length > SHOWN_CHOICES;
     const answered = isLong && !blind.checked ? (card?.answers ?? []).map(({ label }) => label).filter(Array.isArray) : [];
-    const first = isLong && !data.isMulti ? [] : data.classes.keys();
-    const numbers = [...new Set([...(isLong ? picked : []), ...answered.flat(), ...first])].filter(isOffered);
-    return [...numbers.slice(0, data.isMulti ? 2 * SHOWN_CHOICES : SHOWN_CHOICES).map((n) => [n]), ...others];
+    const numbers = [...new Set([...(isLong ? picked : []), ...answered.flat(), ...data.classes.keys()])];
+    return [...numbers.filter(isOffered).slice(0, SHOWN_CHOICES).map((n) => [n]), ...others];
   }
   const matches = classesLike(typed).filter(isOffered).slice(0, SHOWN_CHOICES).map((n) => [n]);
   return [...matches, ...others, ...(plain(typed) === UNSURE ? [UNSURE] : [])];
@@ -147,10 +149,10 @@ function drawChoices() {
   const all = [...offered, ...added];
   redraw(byId("choices"), all, () =>
     all.map((label) => {
-      const number = Array.isArray(label) ? (keyOf(label[0]) ?? String(label[0])) : null;
+      const number = Array.isArray(label) ? numberShown(label[0]) : null;
       const caption = added.includes(label) ? `New class: ${label.slice(data.lackingPrefix.length)}` : nameOf(label);
       const button = element("button", { type: "button", onclick: clicked(() => choose(label)) });
-      if (number === caption || (number !== null && data.written.some(isNaN)) || (number && hasClassKeys)) button.append(element("kbd", {}, number), " ");
+      if (number !== null) button.append(element("kbd", {}, number), " ");
       if (number !== caption) button.append(element("bdi", {}, caption));
       return button;
     }),
@@ -159,6 +161,8 @@ function drawChoices() {
     button.classList.toggle("aimed", same(all[place], target));
     if (data.isMulti) button.setAttribute("aria-pressed", picked.includes(all[place][0]));
   }
+  setText(byId("confirm").firstChild, picked.length ? "Enter" : "Shift Enter");
+  setText(byId("confirm").lastChild, picked.length ? `Give ${counted(picked.length, "label")}` : "No label applies");
 }
 
 function aimedLabel() {

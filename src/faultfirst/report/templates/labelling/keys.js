@@ -48,6 +48,7 @@ function actionFor({ key, target, ctrlKey, metaKey, altKey, shiftKey }) {
   if (altKey && key.length > 1) return undefined;
   if (isTyping) return actionWhileTyping(key);
   if (["Enter", " "].includes(key) && target.matches("button, summary, a, audio, #blind")) return undefined;
+  if (key === "Enter" && shiftKey && data.isMulti) return confirm;
   if (key === " ") return exhibit.querySelector("audio") ? playOrPause : undefined;
   if (key in pans && target.matches("#exhibit, audio")) return undefined;
   if (key in pans && shiftKey) return () => exhibit.scrollBy(...pans[key].map((step) => step * PAN_PIXELS));
@@ -60,7 +61,10 @@ function actionFor({ key, target, ctrlKey, metaKey, altKey, shiftKey }) {
   }
   if (commandsOutsideTheBox.has(key)) return commandsOutsideTheBox.get(key);
   if (altKey) return undefined;
-  if (!hasClassKeys) return void (key.length === 1 || key === "Dead" || key === "Process" ? search.focus({ preventScroll: true }) : 0);
+  if (!hasClassKeys) {
+    if (key.length === 1 || ["Dead", "Process"].includes(key)) search.focus({ preventScroll: true });
+    return undefined; // The key then goes into the box.
+  }
   const index = data.classes.findIndex((_, n) => keyOf(n) === key.toUpperCase());
   if (index >= 0 && index < (current()?.options ?? Infinity)) return () => choose([index]);
   return letters.get(key.toLowerCase());

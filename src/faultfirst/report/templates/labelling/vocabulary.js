@@ -8,6 +8,7 @@ const isClass = (label) => label !== null && label !== UNSURE;
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const plain = (text) => text.normalize("NFKC").toLowerCase().replace(/[_\s]+/g, " ").trim();
 const searchable = (text) => plain(text).normalize("NFD").replace(/[\u0300-\u036f]/g, "").replace(/(?<=\S)-/g, " ");
+const namesAreNumbers = data.classes.every((name) => /^\d+$/.test(name) || name === "(other)");
 const searchableNames = data.classes.map(searchable);
 
 function nameOf(label) {
@@ -22,7 +23,7 @@ function classesLike(text) {
   const tests = [
     (name, index) => data.classes[index] === text.trim(),
     (name) => name === typed,
-    (name, index) => String(index) === typed && data.written.some(isNaN),
+    (name, index) => String(index) === typed && !namesAreNumbers,
     (name) => name.startsWith(typed),
     (name) => words.every((word) => ` ${name}`.includes(` ${word}`)),
     (name) => words.every((word) => name.includes(word)),
