@@ -57,7 +57,7 @@ def test_a_judge_whose_classes_cannot_be_mapped_is_refused(cli):
 
 def test_a_judge_in_another_order_is_ignored_with_a_warning(cli):
     np.save("rolled", np.roll(JUDGE, 1, axis=1))
-    assert "(rolled.npy) agrees with no other model" in cli(f"{RANK} --judge rolled.npy").err
+    assert "(rolled.npy) often contradicts" in cli(f"{RANK} --judge rolled.npy").err
     assert column("out/ranking.csv", "id") == order(cli, "")
 
 

@@ -111,3 +111,12 @@ def test_after_a_harsh_compression_it_follows_the_original():
     evidence = replace(evidence, pool=pool)
     rule = -evidence.original[np.arange(2000), evidence.predicted]
     assert apfd_of(evidence, truth) == pytest.approx(apfd_of(evidence, truth, rule), abs=0.001)
+
+
+@pytest.mark.parametrize("lies", [0, 0.2, 0.5])
+def test_a_copy_of_the_original_does_no_harm_even_if_it_lies_at_times(lies):
+    evidence, truth = subject(2000, 10, skill=2.5)
+    logits = np.log(evidence.original + 1e-30)
+    is_lie = np.random.default_rng(0).random((2000, 1)) < lies
+    judged = with_judges(evidence, copy=np.where(is_lie, np.roll(logits, 1, axis=1), logits))
+    assert apfd_of(judged, truth) > apfd_of(with_judges(evidence), truth) - 0.005

@@ -163,7 +163,8 @@ def _remark_on_trust(pool: Pool, order: Order) -> None:
         name for name in judges if name.startswith("judge") and order.trust.get(name) == 0
     ):
         pool.remarks.warn(
-            f"The {name} ({judges[name].source}) agrees with no other model, so it is ignored. "
+            f"The {name} ({judges[name].source}) often contradicts the other models where they are "
+            "sure, so it is ignored. "
             "Check its preprocessing and the order of its classes."
         )
 

@@ -123,7 +123,7 @@ def add_judge_arguments(parser: argparse.ArgumentParser, *, zero_shot: bool = Tr
             "--zero-shot",
             action=argparse.BooleanOptionalAction,
             help="let a pretrained model judge the inputs by the class names (default: for up to "
-            "5,000 photos or texts; downloads 815 or 380 MB once)",
+            "2,000 photos or texts; downloads 815 or 380 MB once)",
         )
     for name in _SETTINGS:
         many: dict[str, Any] = {"nargs": "+"} if name in ("mean", "std") else {}

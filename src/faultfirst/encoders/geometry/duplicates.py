@@ -1,5 +1,7 @@
 """Groups near-duplicates, such as a burst of photos, so that they do not fill a list's top."""
 
+import math
+
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
@@ -36,7 +38,7 @@ def duplicate_groups(embeddings: Floats) -> Ints:
     rng = np.random.default_rng(0)
     points, pairs = _points(embeddings, rng), []
     for _ in range(_SEARCHES if count > _CELL else 1):
-        pairs += [rows[_near_pairs(points[rows])] for rows in _cells(points, np.arange(count), rng)]
+        pairs += [rows[_near_pairs(points[rows])] for rows in _cells(points, rng)]
     ends = np.concatenate(pairs, axis=1)
     links = coo_array((np.ones(ends.shape[1], bool), (ends[0], ends[1])), shape=(count, count))
     group = connected_components(links, directed=False)[1]
@@ -94,25 +96,34 @@ def _points(embeddings: Floats, rng: np.random.Generator) -> Floats:
     return np.concatenate(list(pieces))
 
 
-def _cells(points: Floats, rows: Ints, rng: np.random.Generator) -> list[Ints]:
-    if len(rows) <= _CELL:
-        return [rows]
+def _cells(points: Floats, rng: np.random.Generator) -> list[Ints]:
+    """Halves the points again and again, all cells of one size along one direction."""
+    cells, halvings = [np.arange(len(points))], max(0, math.ceil(math.log2(len(points) / _CELL)))
     # Wide directions of the data part fewer near pairs than arbitrary ones.
-    direction = rng.standard_normal(16, np.float32) @ points[rng.choice(rows, 16)]
-    halves = np.array_split(rows[np.argsort(points[rows] @ direction, kind="stable")], 2)
-    return [cell for half in halves for cell in _cells(points, half, rng)]
+    directions = rng.standard_normal((halvings, 64), np.float32) @ rng.choice(points, 64)
+    for heights in directions @ points.T:
+        ascending = (rows[np.argsort(heights[rows], kind="stable")] for rows in cells)
+        cells = [half for rows in ascending for half in np.array_split(rows, 2)]
+    return cells
 
 
 def _near_pairs(points: Floats) -> Ints:
     """Two rows of positions, with a column for each linked pair."""
-    lengths = np.einsum("ij,ij->i", points, points)
-    squared = lengths[:, None] + lengths - 2 * (points @ points.T)
+    squared = points @ points.T
+    lengths = squared.diagonal().copy()
+    squared *= -2
+    squared += lengths
+    squared += lengths[:, None]
     kth = min(_REFERENCE_NEIGHBOUR, len(points) - 1)
-    reference = np.partition(squared, kth, axis=1)[:, kth]
+    # The kth distance is at most this, which spares finding it for the many points that are alone.
+    bound = squared.sum(axis=1) / (len(points) - kth)
+    is_near = squared <= np.maximum(_SHARE_OF_REFERENCE * bound, _ALWAYS_NEAR)[:, None]
+    rows = np.flatnonzero(np.count_nonzero(is_near, axis=1) > 1)
+    reference = np.partition(squared[rows], kth, axis=1)[:, kth]
     limit = np.maximum(
         _SHARE_OF_REFERENCE * np.minimum(reference[:, None], reference), _ALWAYS_NEAR
     )
     # Links to a few earlier points connect a group as well as all pairs would.
-    near = np.tril(squared <= limit, -1)
+    near = np.tril(squared[np.ix_(rows, rows)] <= limit, -1)
     near &= near.cumsum(axis=1, dtype=np.int16) <= _LINKS
-    return np.array(np.nonzero(near))
+    return rows[np.array(np.nonzero(near))]

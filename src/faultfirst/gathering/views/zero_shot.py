@@ -11,7 +11,7 @@ from faultfirst.encoders.embedding import embedding_computation
 from faultfirst.encoders.hub import is_downloaded
 from faultfirst.gathering.views.viewing import Viewing, agree_beyond_chance
 
-MOST_JUDGED_UNASKED = 5000
+MOST_JUDGED_UNASKED = 2000
 _SAMPLE = 64
 _SHORTLIST = 3  # Each class that a text is tried against costs one run of the judge.
 

@@ -16,7 +16,7 @@ from faultfirst.rankers import second_opinion
 from faultfirst.rankers.evidence import Evidence
 from faultfirst.rankers.panel import constants
 from faultfirst.rankers.panel.judges import Judge
-from faultfirst.rankers.panel.jury import Jury, worth_hearing
+from faultfirst.rankers.panel.jury import Jury, convene
 from faultfirst.rankers.panel.own_view import OwnView
 from faultfirst.rankers.second_opinion import Assessment, assessed, check_target
 from faultfirst.rankers.second_opinion.terms import some_of
@@ -47,17 +47,16 @@ class _Panel:
         sampler = np.random.default_rng(evidence.seed)
         labelled, ranked = (some_of(x, most, sampler) for x in (evidence.labelled, evidence.ranked))
         self.own = OwnView(evidence, labelled, rng)
-        self.jury, self.trust = None, self.own.shares(ranked)
+        self.jury: Jury | None = None
+        self.trust = self.own.shares(ranked)
         given = [outputs for outputs in pool.with_role("judge") if outputs.name != MIRRORED]
         if not given:
             return
         sample = np.concatenate([labelled, ranked])
         own_logits = self.own[sample]
         judges = [Judge(outputs, pool, sample, own_logits) for outputs in given]
-        shares = [1.0]
-        if heard := worth_hearing(judges, sample, own_logits):
-            self.jury = Jury(heard, pool, sample, own_logits)
-            shares = self.jury.shares.tolist()
+        self.jury = convene(judges, pool, sample, own_logits)
+        heard, shares = (self.jury.judges, self.jury.shares.tolist()) if self.jury else ([], [1.0])
         self.trust = {name: share * shares[0] for name, share in self.trust.items()}
         self.trust |= {outputs.name: 0.0 for outputs in given}
         self.trust |= {x.outputs.name: share for x, share in zip(heard, shares[1:], strict=True)}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, softmax
+from scipy.special import expit, log_softmax, softmax
 
 from faultfirst.core.arrays import Floats, Ints
 from faultfirst.core.task import UNLABELLED
@@ -22,9 +22,16 @@ class Calibration:
     guessing: Floats
     frequency: Floats  # of each class, by which a voice guesses
 
-    def __call__(self, logits: Floats) -> Floats:
-        """Probabilities. Both are voices × rows × classes."""
-        return self._mixed(self._meant(logits))
+    def logs(self, logits: Floats) -> Floats:
+        """Log-probabilities. Both are voices × rows × classes.
+
+        Voices that share their mistakes make each other look too sharp, so that is capped. The
+        first never guesses here, since that would level the inputs of which it is surest.
+        """
+        excess = max(1, self.sharpness[0] / constants.MOST_OWN_SHARPNESS)
+        logs = log_softmax(_each(self.sharpness / excess) * logits, axis=2)
+        logs[1:] = np.log(self._mixed(np.exp(logs))[1:])
+        return logs
 
     def _meant(self, logits: Floats) -> Floats:
         return softmax(_each(self.sharpness) * logits, axis=2)

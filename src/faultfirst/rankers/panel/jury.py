@@ -6,6 +6,7 @@ from faultfirst.core.arrays import Floats, Ints
 from faultfirst.core.metrics import kappa
 from faultfirst.core.pool import Pool
 from faultfirst.core.task import ONE_CLASS, UNLABELLED
+from faultfirst.core.uncertainty import log_odds_against
 from faultfirst.rankers.panel import constants
 from faultfirst.rankers.panel.calibration import calibrate
 from faultfirst.rankers.panel.judges import Judge, bounded
@@ -26,6 +27,9 @@ class Jury:
         information = np.maximum(np.einsum("vrc,vrc->v", chances, terms[:-1]), 1e-9)
         errors = np.maximum(1 - chances.max(axis=2).mean(axis=1), 1e-4)
         skill = information**constants.INFORMATION_POWER / errors**constants.ERROR_POWER
+        pairs = zip(judges, self.calibration.guessing[1:], strict=True)
+        self.soundness = [_soundness(judge[sample], x, own_logits) for judge, x in pairs]
+        skill[1:] *= self.soundness
         self.weights = np.append(skill / skill.max(), 1)
         if (is_known := labels != UNLABELLED).any():
             self.weights = _fitted(terms[:, is_known], labels[is_known], self.weights)
@@ -41,13 +45,24 @@ class Jury:
     def _terms(self, rows: Ints, own_logits: Floats) -> Floats:
         """What each voice adds to the log of how common a class is, and last that log."""
         common = np.log(self.calibration.frequency)
-        said = np.log(self.calibration(self._logits(rows, own_logits))) - common
+        said = self.calibration.logs(self._logits(rows, own_logits)) - common
         for place, judge in enumerate(self.judges, 1):
             said[place, ~judge.has_a_say(rows)] = 0
         return np.concatenate([said, np.broadcast_to(common, (1, *own_logits.shape))])
 
 
-def worth_hearing(judges: list[Judge], sample: Ints, own_logits: Floats) -> list[Judge]:
+def convene(judges: list[Judge], pool: Pool, sample: Ints, own_logits: Floats) -> Jury | None:
+    """Of the judges worth hearing, if any. One that often guesses is heard only on many labels."""
+    if not (heard := _agreeing(judges, sample, own_logits)):
+        return None
+    jury = Jury(heard, pool, sample, own_logits)
+    sound = [judge for judge, x in zip(heard, jury.soundness, strict=True) if x > 0]
+    if sound == heard or pool.is_labelled[sample].sum() >= constants.LABELS_TO_OVERRULE:
+        return jury
+    return convene(sound, pool, sample, own_logits)
+
+
+def _agreeing(judges: list[Judge], sample: Ints, own_logits: Floats) -> list[Judge]:
     """Those that agree with some other voice more than chance would have it."""
     own, *answers = (ONE_CLASS.answers(x) for x in (own_logits, *(j[sample] for j in judges)))
     return [
@@ -56,6 +71,20 @@ def worth_hearing(judges: list[Judge], sample: Ints, own_logits: Floats) -> list
         if max(kappa(said, other) for other in (own, *answers) if other is not said)
         >= constants.LEAST_AGREEMENT
     ]
+
+
+def _soundness(logits: Floats, guessing: float, own_logits: Floats) -> float:
+    """0 for a judge that often guesses, and dissents as readily where the models are surest."""
+    answers = ONE_CLASS.answers(own_logits)
+    dissents = ONE_CLASS.differ(answers, ONE_CLASS.answers(logits))
+    doubt = log_odds_against(own_logits, answers)
+    is_sure = doubt <= np.quantile(doubt, constants.SUREST_SHARE)
+    blindness = dissents[is_sure].mean() / max(dissents.mean(), 1e-9)
+    guessing -= constants.GUESSES_FORGIVEN / len(logits)
+    return max(
+        float(np.interp(guessing, constants.GUESSING_TO_SILENCE, (1, 0))),
+        float(np.interp(blindness, constants.BLINDNESS_TO_SILENCE, (1, 0))),
+    )
 
 
 def _fitted(known: Floats, labels: Ints, prior: Floats) -> Floats:

@@ -22,7 +22,10 @@ class OwnView:
     def __init__(self, evidence: Evidence, labelled: Ints, rng: np.random.Generator) -> None:
         pool, self.second_share = _with_second_model(evidence.pool)
         self.second = pool.original
-        self.terms = Terms(replace(evidence, pool=pool), rng, self.second_share)
+        coarseness = float(
+            np.interp(len(pool), constants.ROWS_FOR_COARSENESS, constants.COARSENESS)
+        )
+        self.terms = Terms(replace(evidence, pool=pool), rng, self.second_share, coarseness)
         chosen = choose_weights(self.terms, rng)
         self.honest_labels = chosen.honest_labels
         if pool.classes.count >= constants.MANY_CLASSES:

@@ -33,8 +33,10 @@ class Terms:
         evidence: Evidence,
         rng: np.random.Generator,
         original_share: float = constants.ORIGINAL_SHARE,
+        coarseness: float = 1,
     ) -> None:
-        self.evidence, self.original_share = evidence, original_share
+        """Cells are `coarseness` times smaller than usual, which trades exactness for time."""
+        self.evidence, self.original_share, self.coarseness = evidence, original_share, coarseness
         inputs, self.classes = evidence.compressed.shape
         rows = some_of(np.arange(inputs), constants.MOST_ECHO_ROWS, rng)
         beliefs = self.beliefs(rows)
@@ -47,7 +49,7 @@ class Terms:
         if (embeddings := evidence.embeddings) is not None:
             # Local patterns would copy the models' mistakes, so only the pretrained block echoes.
             space = Space.of(embeddings, blocks_of(embeddings.shape[1])[:1])
-            most = _cell_size(len(rows))
+            most = self._cell_size(len(rows))
             self.echo = regress(
                 space, rows, beliefs - self.frequency, noise=constants.ECHO_NOISE, most=most
             )
@@ -102,7 +104,11 @@ class Terms:
         targets = np.concatenate([truth - self._echo(rows), truth - self.frequency], axis=1)
         trial = some_of(np.arange(len(rows)), constants.ROWS_TO_CHOOSE_BLOCKS, rng)
         space, noise = self._best_space(rows[trial], truth[trial] - self.frequency)
-        return regress(space, rows, targets, noise=noise, most=_cell_size(len(rows)))
+        return regress(space, rows, targets, noise=noise, most=self._cell_size(len(rows)))
+
+    def _cell_size(self, rows: int) -> int:
+        is_large = rows > constants.ROWS_FOR_LARGE_CELLS
+        return int((constants.LARGE_CELL if is_large else constants.SMALL_CELL) / self.coarseness)
 
     def _best_space(self, rows: Ints, targets: Floats) -> tuple[Space, float]:
         """The pretrained block or all blocks, whichever predicts left-out labels better."""
@@ -125,7 +131,3 @@ class Terms:
 def some_of(rows: Ints, most: int, rng: np.random.Generator) -> Ints:
     """At most `most` of the rows, in ascending order."""
     return rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
-
-
-def _cell_size(rows: int) -> int:
-    return constants.SMALL_CELL if rows <= constants.ROWS_FOR_LARGE_CELLS else constants.LARGE_CELL
