@@ -11,46 +11,54 @@ report: "rules/report.rst"
 include: "rules/common.smk"
 
 
-if BUNDLE:
+if SETTINGS["scale"] == "deployed":
 
-    include: "rules/from_bundle.smk"
+    include: "rules/deployed.smk"
+
+    rule all:
+        default_target: True
+        input:
+            rules.deployed_report.output,
+            rules.deployed_gates.output if "gates" in RUNNABLE else [],
+            rules.deployed_explanations.output if "explanations" in RUNNABLE else [],
 
 else:
 
-    include: "rules/data.smk"
-    include: "rules/networks.smk"
-    include: "rules/perturbations.smk"
-    include: "rules/predictions.smk"
-    include: "rules/mac.smk"
-    include: "rules/prefetch.smk"
-    include: "rules/export.smk"
+    if BUNDLE:
 
+        include: "rules/from_bundle.smk"
 
-include: "rules/own_subjects.smk"
-include: "rules/rankings.smk"
-include: "rules/results.smk"
-include: "rules/coverage.smk"
-include: "rules/internals.smk"
-include: "rules/hooks.smk"
+    else:
 
+        include: "rules/data.smk"
+        include: "rules/networks.smk"
+        include: "rules/perturbations.smk"
+        include: "rules/predictions.smk"
+        include: "rules/mac.smk"
+        include: "rules/prefetch.smk"
+        include: "rules/export.smk"
+    include: "rules/own_subjects.smk"
+    include: "rules/rankings.smk"
+    include: "rules/results.smk"
+    include: "rules/coverage.smk"
+    include: "rules/internals.smk"
+    include: "rules/hooks.smk"
 
-rule all:
-    default_target: True
-    input:
-        rules.write_report.output,
-        [tables_of(group_name) for group_name in TABLES],
-        rules.coverage_report.output,
-
-
-rule coverage:
-    input:
-        rules.coverage_report.output,
-
-
-for question in KINDS_OF_QUESTION:
-
-    rule:
-        name:
-            question
+    rule all:
+        default_target: True
         input:
-            tables_of(question),
+            rules.write_report.output,
+            [tables_of(group_name) for group_name in TABLES],
+            rules.coverage_report.output,
+
+    rule coverage:
+        input:
+            rules.coverage_report.output,
+
+    for question in KINDS_OF_QUESTION:
+
+        rule:
+            name:
+                question
+            input:
+                tables_of(question),

@@ -221,6 +221,14 @@ resources:
   prefetch: {mem_mb: 3000, minutes: 60}
 
 scales:
+  deployed:  # Published models, which resources/deployed.yaml lists.
+    resources:
+      deployed_model: {mem_mb: 4000}
+      deployed_predict: {mem_mb: 3000, minutes: 30}
+      deployed_views: {mem_mb: 5000, minutes: 30}
+      deployed_rank: {mem_mb: 2000, minutes: 20}
+      deployed_gates: {minutes: 30}
+      deployed_explanations: {mem_mb: 4000, minutes: 60}
   paper:
     rankers:
       second_opinion: {subjects: [natural, ladder, own]}

@@ -10,7 +10,7 @@ test_sets:
     shifts: {blur: 1.0}
     shifted_rows: 500
   sst2: {reader: sentiments, files: [sst2_dev.csv], shifts: {typos: 0.3}}
-  keywords: {reader: images, files: [keywords1000.npz], shifts: {noise: 0.5}}
+  keywords: {reader: images, files: [keywords1000.npz], shifts: {noise: 2.0}}
   arc: {reader: questions, files: [llm_arc.npz]}
 
 # A recipe is a published `file`, a `tool` applied to the original, or another family's model.
@@ -67,7 +67,7 @@ families:
     original: {file: mnist-12.onnx}
     recipes:
       static_int8: {file: mnist-12-int8.onnx}
-      int4_weights: {tool: int4_weights}
+      dynamic_int8: {tool: dynamic_int8}
   resnet50:
     role: report
     test_set: photos

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,10 @@ class LabelledInputs:
     inputs: Array | None  # None where only the models' outputs were published
     labels: Ints
     classes: list[str]
+
+    def first(self, rows: int | None) -> Self:
+        inputs = None if self.inputs is None else self.inputs[:rows]
+        return replace(self, inputs=inputs, labels=self.labels[:rows])
 
 
 def images(path: Path) -> LabelledInputs:

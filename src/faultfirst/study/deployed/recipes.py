@@ -71,7 +71,8 @@ def quantize_onnx(model: Path, out: Path, method: str, calibration: Iterable[Fee
         with tempfile.TemporaryDirectory() as folder:
             opset = 21 if method == "int4_weights" else 17
             prepared = Path(folder) / "model.onnx"
-            onnx.save(onnx.version_converter.convert_version(onnx.load(model), opset), prepared)
+            converted = onnx.version_converter.convert_version(onnx.load(model), opset)
+            onnx.save(converted, prepared)
             tools.quant_pre_process(prepared, prepared, skip_symbolic_shape=True)
             tools.quantize_static(
                 prepared,

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from faultfirst.study.coverage.results import CHOICES
+from faultfirst.study.deployed import tables as deployed_tables
 from faultfirst.study.reference.blocks import Query
 from faultfirst.study.reference.runs import results_in, table_in
 from faultfirst.study.tables.formats import markdown_grid, markdown_rows
@@ -121,9 +122,24 @@ def complex_total(reference: Path, scale: str, alpha: str, column: str) -> str:
     return f"{changes.groupby('alpha')[column].sum()[float(alpha)]:,}"
 
 
+def deployed(reference: Path, name: str, *words: str) -> str:
+    """One of the tables in study/deployed/tables.py."""
+    return str(vars(deployed_tables)[name](reference / "deployed", *words))
+
+
 QUERIES: dict[str, Query] = {
     query.__name__: query
-    for query in (table, cell, lead, claims, overview, moons, chosen_by_holes, complex_total)
+    for query in (
+        table,
+        cell,
+        lead,
+        claims,
+        overview,
+        moons,
+        chosen_by_holes,
+        complex_total,
+        deployed,
+    )
 }
 
 

@@ -1,0 +1,238 @@
+# The `deployed` scale: published models under real compression recipes. See docs/deployed.md.
+
+from faultfirst.study.deployed.plan import CLEAN, SIDE_STUDIES, Plan, found_in, runnable
+
+PLAN_FILE = ROOT / "resources/deployed.yaml"
+PLAN = Plan(PLAN_FILE)
+with stopping_plainly():
+    FOUND = found_in(SETTINGS["data_dir"], PLAN)
+    RUNNABLE = runnable(PLAN, FOUND, logger.warning)
+FAMILIES = [name for name in RUNNABLE if name in PLAN.families]
+TEST_SETS = sorted({PLAN.test_set(family) for family in FAMILIES})
+# Results for each input's content, so that a killed job goes on where it was.
+CACHE = f"{WORK}/cache"
+
+
+wildcard_constraints:
+    family=r"[\w.-]+",
+    recipe=r"\w+",
+    shift=r"\w+",
+
+
+def inputs_of(wildcards):
+    shift = wildcards.get("shift", CLEAN)
+    return f"{WORK}/inputs/{PLAN.test_set(wildcards.family)}/{shift}.npz"
+
+
+def published_of(wildcards):
+    return [FOUND[name] for name in PLAN.test_sets[wildcards.test_set]["files"]]
+
+
+def source_of(wildcards):
+    source = PLAN.recipe(wildcards.family, wildcards.recipe).get("source")
+    return [FOUND[source]] if source else []
+
+
+def model_of(wildcards):
+    if "saved" in PLAN.recipe(wildcards.family, wildcards.recipe):
+        return FOUND[PLAN.test_sets[PLAN.test_set(wildcards.family)]["files"][0]]
+    return f"{WORK}/models/{wildcards.family}/{wildcards.recipe}"
+
+
+def first_outputs_on(wildcards):
+    subjects = (subject for family in FAMILIES for subject in PLAN.subjects(family))
+    on = (wildcards.test_set, wildcards.shift)
+    subject = next(x for x in subjects if (PLAN.test_set(x.family), x.shift) == on)
+    return f"{WORK}/outputs/{PLAN.outputs(subject)['compressed']}.npz"
+
+
+def read_to_rank(wildcards):
+    test_set = PLAN.test_set(wildcards.family)
+    for subject in PLAN.subjects(wildcards.family):
+        yield from (f"{WORK}/outputs/{name}.npz" for name in PLAN.outputs(subject).values())
+        yield from (f"{WORK}/{x}/{test_set}/{subject.shift}.npz" for x in ("inputs", "views"))
+
+
+def making(wildcards):
+    recipe = PLAN.recipe(wildcards.family, wildcards.recipe)
+    pixels = PLAN.families[wildcards.family].get("pixels")
+    return {"pixels": pixels, **{key: recipe.get(key) for key in ("hub", "tool", "pruned")}}
+
+
+def predicting(wildcards):
+    variant = PLAN.recipe(wildcards.family, wildcards.recipe).get("saved")
+    saved_as = variant and f"{wildcards.family}/{variant}"
+    return {"pixels": making(wildcards)["pixels"], "saved": saved_as, "view": wildcards.view}
+
+
+rule deployed_inputs:
+    input:
+        published_of,
+    output:
+        "<work>/inputs/{test_set}/{shift}.npz",
+    log:
+        "<logs>/inputs/{test_set}/{shift}.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **ALLOWED.resources("deployed_inputs"),
+    params:
+        reading=flags(lambda wildcards: PLAN.reading(wildcards.test_set, wildcards.shift)),
+        code=digest("deployed_inputs"),
+    shell:
+        "python -m scripts.deployed_inputs {input:q} {params.reading:q} --out {output:q} &> {log:q}"
+
+
+rule deployed_model:
+    input:
+        test_set=inputs_of,
+        source=source_of,
+    output:
+        directory("<work>/models/{family}/{recipe}"),
+    log:
+        "<logs>/models/{family}/{recipe}.log",
+    conda:
+        "../envs/deployed.yaml"
+    resources:
+        **ALLOWED.resources("deployed_model"),
+    params:
+        recipe=flags(making),
+        code=digest("deployed_model"),
+    shell:
+        "python -m scripts.deployed_model {input.test_set:q} --source {input.source:q}"
+        " {params.recipe:q} --out {output:q} &> {log:q}"
+
+
+rule deployed_predict:
+    input:
+        model=model_of,
+        test_set=inputs_of,
+    output:
+        array="<work>/outputs/{family}/{recipe}/{shift}/{view}.npz",
+        facts="<work>/outputs/{family}/{recipe}/{shift}/{view}.json",
+    log:
+        "<logs>/predict/{family}/{recipe}/{shift}/{view}.log",
+    conda:
+        "../envs/deployed.yaml"
+    threads: ALLOWED.threads("deployed_predict")
+    resources:
+        **ALLOWED.resources("deployed_predict"),
+    params:
+        feed=flags(predicting),
+        cache=CACHE,
+        code=digest("deployed_predict"),
+    shell:
+        "python -m scripts.deployed_predict {input.model:q} {input.test_set:q} {params.feed:q}"
+        " --cache {params.cache:q} --threads {threads} --out {output.array:q} &> {log:q}"
+
+
+rule deployed_views:
+    input:
+        test_set="<work>/inputs/{test_set}/{shift}.npz",
+        outputs=first_outputs_on,
+    output:
+        array="<work>/views/{test_set}/{shift}.npz",
+        facts="<work>/views/{test_set}/{shift}.json",
+    log:
+        "<logs>/views/{test_set}/{shift}.log",
+    conda:
+        "../envs/deployed.yaml"
+    threads: ALLOWED.threads("deployed_views")
+    resources:
+        **ALLOWED.resources("deployed_views"),
+    params:
+        cache=CACHE,
+        code=digest("deployed_views"),
+    shell:
+        "python -m scripts.deployed_views {input.test_set:q} {input.outputs:q} --cache {params.cache:q}"
+        " --threads {threads} --out {output.array:q} &> {log:q}"
+
+
+rule deployed_rank:
+    input:
+        read_to_rank,
+    output:
+        table="<work>/scores/{family}.csv",
+        facts="<work>/scores/{family}.json",
+    log:
+        "<logs>/rank/{family}.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **ALLOWED.resources("deployed_rank"),
+    params:
+        planned=lambda wildcards: [PLAN.families[wildcards.family], PLAN.label_counts],
+        where=flags(lambda wildcards: {"plan": PLAN_FILE, "work": WORK}),
+        code=digest("deployed_rank"),
+    shell:
+        "python -m scripts.deployed_rank {wildcards.family:q} {params.where:q}"
+        " --out {output.table:q} &> {log:q}"
+
+
+rule deployed_report:
+    input:
+        families=expand("<work>/scores/{family}.csv", family=FAMILIES),
+        facts=expand("<work>/views/{test_set}/clean.json", test_set=TEST_SETS),
+    output:
+        report(
+            expand("<results>/{name}", name=["report.md", "scores.csv", "subjects.csv"]),
+            category="Deployed",
+        ),
+        "<results>/provenance.json",
+    log:
+        "<logs>/report.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **ALLOWED.resources("deployed_report"),
+    params:
+        out=subpath(output[0], parent=True),
+        code=digest("deployed_report"),
+    shell:
+        "python -m scripts.deployed_report {input.families:q} --facts {input.facts:q}"
+        " --out {params.out:q} &> {log:q}"
+
+
+rule deployed_gates:
+    input:
+        lambda wildcards: [FOUND[name] for name in SIDE_STUDIES["gates"]],
+    output:
+        table=report("<results>/gates.csv", category="Deployed"),
+        facts="<results>/gates.json",
+    log:
+        "<logs>/gates.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **ALLOWED.resources("deployed_gates"),
+    params:
+        development=PLAN.development_on("arc"),
+        code=digest("deployed_gates"),
+    shell:
+        "python -m scripts.deployed_gates {input:q} --development {params.development:q}"
+        " --out {output.table:q} &> {log:q}"
+
+
+rule deployed_explanations:
+    input:
+        lambda wildcards: [FOUND[name] for name in SIDE_STUDIES["explanations"]],
+    output:
+        report(
+            expand("<results>/explanations_{table}.csv", table=["slices", "layers", "advice"]),
+            category="Deployed",
+        ),
+        "<results>/explanations.json",
+    log:
+        "<logs>/explanations.log",
+    conda:
+        "../envs/deployed.yaml"
+    resources:
+        **ALLOWED.resources("deployed_explanations"),
+    params:
+        data=lambda wildcards, input: str(Path(input[0]).parent),
+        models=lambda wildcards, input: str(Path(input[-1]).parent),
+        out=subpath(output[0], parent=True),
+        code=digest("deployed_explanations"),
+    shell:
+        "python -m scripts.deployed_explanations {params.data:q} {params.models:q}"
+        " --out {params.out:q} &> {log:q}"

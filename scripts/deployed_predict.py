@@ -1,0 +1,38 @@
+"""Runs a model on a test set as the tool would, or takes its --saved variant from an archive."""
+
+from pathlib import Path
+
+from faultfirst.core.outputs import Outputs
+from faultfirst.files.cache import Cache
+from faultfirst.study.deployed.files import read_arrays, read_test_set, write_outputs
+from faultfirst.study.deployed.models import classifier_for, model_in, outputs_of
+from faultfirst.study.deployed.plan import MIRROR, PLAIN
+from scripts.step import Facts, run
+
+
+def main(
+    model: Path,
+    test_set: Path,
+    *,
+    saved: str | None = None,
+    view: str = PLAIN,
+    pixels: str | None = None,
+    cache: Path,
+    threads: int = 1,
+    out: Path,
+) -> Facts:
+    data = read_test_set(test_set)
+    if data.inputs is None:
+        archive = read_arrays(model)
+        scores = archive["logprobs"][archive["variants"].tolist().index(saved)]
+        outputs = Outputs(scores, are_logits=True, runtime="MLX, as published")
+    else:
+        inputs = data.inputs[:, :, ::-1].copy() if view == MIRROR else data.inputs
+        classifier = classifier_for(model_in(model), inputs, pixels, threads)
+        outputs = outputs_of(classifier, len(data.classes), Cache(cache))
+    write_outputs(out, outputs)
+    return {"runtime": outputs.runtime}
+
+
+if __name__ == "__main__":
+    run(main)
