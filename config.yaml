@@ -175,9 +175,10 @@ rankers:
   second_opinion_clean: {like: second_opinion, title: Second opinion trained on clean rows, subjects: fashion-lenet5-tflite-*, questions: [rq2], ranker_training: clean}
   nns: {title: NNS, embedding: ours, subjects: natural, questions: []}
   datis: {title: DATIS, uses: [labels], embedding: ours, subjects: natural, questions: []}
+  probe: {title: Probe, uses: [labels], embedding: ours, subjects: natural, questions: []}
 
 label_curves:
-  rankers: [pricod, pricod_our_embedding, datis, second_opinion]
+  rankers: [pricod, pricod_our_embedding, datis, probe, second_opinion]
   counts: [0, 50, 200, 1000, 5000]
   draws: 3
 
@@ -230,7 +231,9 @@ scales:
       deployed_gates: {minutes: 30}
       deployed_explanations: {mem_mb: 4000, minutes: 60}
   paper:
-    rankers:
+    networks:
+      gru: {epochs: 7}
+    rankers: &ours_unperturbed
       second_opinion: {subjects: [natural, ladder, own]}
       second_opinion_clean: {subjects: []}
   reduced:

@@ -56,8 +56,7 @@ rule prepare_dataset:
 
 rule tokenize:
     input:
-        texts="<work>/datasets/{dataset}/inputs.npy",
-        dataset="<work>/datasets/{dataset}/dataset.json",
+        "<work>/datasets/{dataset}/inputs.npy",
     output:
         "<work>/datasets/{dataset}/tokens.npy",
     log:
@@ -73,5 +72,4 @@ rule tokenize:
         settings=flags(lambda wildcards: SETTINGS["tokens"]),
         code=digest("tokenize"),
     shell:
-        "python -m scripts.tokenize {input.texts:q} --dataset {input.dataset:q} {params.settings}"
-        " --out {output:q} &> {log:q}"
+        "python -m scripts.tokenize {input:q} {params.settings} --out {output:q} &> {log:q}"

@@ -11,7 +11,7 @@ from scripts.step import PUBLISHED, run
 
 def main(scores: Path, *, headline: Path, out: Path) -> None:
     results, published = Results(scores), Published(PUBLISHED)
-    write_text(out, study_page(results, published))
+    write_text(out, study_page(results, published, coverage_page="coverage/report.html"))
     write_text(headline, headline_text(results, published))
 
 

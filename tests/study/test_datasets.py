@@ -216,11 +216,6 @@ def test_rare_words_are_dropped_and_texts_keep_their_end():
     assert tokens.tolist() == [[0, 1, 2, 1], [0, 0, 1, 2], [3, 3, 3, 1], [0, 0, 0, 0]]
 
 
-def test_words_can_be_counted_in_the_training_rows_alone():
-    texts = np.array(["b a b", "new new new a"])
-    assert tokenize(texts, 1, vocabulary=3, length=3).tolist() == [[1, 2, 1], [0, 0, 2]]
-
-
 def test_word_ids_are_those_of_keras_2():
     from keras.src.legacy.preprocessing.text import Tokenizer
 

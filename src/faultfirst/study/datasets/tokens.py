@@ -11,15 +11,10 @@ _PADDING = 0
 _WORD = re.compile(r"""[^ \t\n!"#$%&()*+,\-./:;<=>?@[\\\]^_`{|}~]+""")
 
 
-def tokenize(
-    texts: Array, training_rows: int | None = None, *, vocabulary: int, length: int
-) -> Ints:
-    """Number words from 1 by their frequency, drop the rare ones, and cut or pad at the front.
-
-    Words are counted in all texts, or in the first `training_rows` if that is given.
-    """
+def tokenize(texts: Array, *, vocabulary: int, length: int) -> Ints:
+    """Number words from 1 by their frequency, drop the rare ones, and cut or pad at the front."""
     words = [_WORD.findall(text.lower()) for text in texts]
-    counts = Counter(word for text in words[:training_rows] for word in text)
+    counts = Counter(word for text in words for word in text)
     ids = {word: number for number, (word, _) in enumerate(counts.most_common(vocabulary - 1), 1)}
     tokens = np.full((len(texts), length), _PADDING, np.int32)
     for row, text in enumerate(words):
