@@ -236,6 +236,35 @@ scales:
     rankers: &ours_unperturbed
       second_opinion: {subjects: [natural, ladder, own]}
       second_opinion_clean: {subjects: []}
+  full_data:
+    notes:
+      - AlexNet, VGG and NIN have a quarter of their width.
+      - ResNet152 is half of a pretrained ResNet-18, and DenseNet201 a pretrained one cut to 18 dense layers.
+      - Those six train with Adam until they reach a set accuracy on their training rows.
+      - The iterative attacks take 5 steps, not 10.
+    networks:
+      alexnet: &narrow
+        {epochs: 12, optimizer: adam, learning_rate: 0.001, stop_at_accuracy: 0.8, ladder: false,
+         options: {width: 0.25, dropout: 0.2}}
+      vgg16: *narrow
+      nin: {<<: *narrow, learning_rate: 0.003}
+      vgg19: *narrow
+      resnet152: &pruned
+        {architecture: pruned_resnet18, epochs: 4, optimizer: adam, learning_rate: 0.0005,
+         stop_at_accuracy: 0.75, ladder: false,
+         options: {blocks: [1, 1, 1, 1], pretrained: microsoft/resnet-18@65a5785d9156231087c481e0c7dd33a5ff6f7e3e}}
+      densenet201:
+        {<<: *pruned, architecture: pruned_densenet201,
+         options: {blocks: [2, 4, 8, 4], pretrained: timm/densenet201.tv_in1k@8d2e0f14ef7363343a1a15d6535db01e161ab3a9}}
+      gru: {epochs: 7}
+    attacks:
+      BIM: {settings: {step: 0.02, iterations: 5}}
+      PGD: {settings: {step: 0.02, iterations: 5}}
+    rankers: *ours_unperturbed
+    resources:
+      train: {threads: 1, mem_mb: 4000, minutes: 240, gpus: 0}
+      attack: {threads: 1, minutes: 120, gpus: 0}
+      embed: {gpus: 0}
   reduced:
     rows: 7200
     notes:

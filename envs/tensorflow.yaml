@@ -8,6 +8,8 @@ dependencies:
   - pip:
       - adversarial-robustness-toolbox==1.20.1
       - ai-edge-litert==2.4.1
+      - huggingface-hub==2.8.0
       - keras==3.16.0
+      - safetensors==0.8.0
       - scikit-learn==1.9.1
       - tensorflow==2.22.0

@@ -15,7 +15,7 @@ def settings(**overrides):
     return resolve_settings(merged(CONFIG, overrides), overrides)
 
 
-@pytest.mark.parametrize("scale", ["paper", "reduced"])
+@pytest.mark.parametrize("scale", ["paper", "full_data", "reduced"])
 def test_the_whole_study(scale):
     kinds = Counter(subject.kind for subject in selected_subjects(settings(scale=scale)))
     assert kinds == {"natural": 20, "noise": 126, "attack": 36, "ladder": 5}

@@ -14,7 +14,13 @@ import tensorflow as tf
 from faultfirst.core.arrays import Array
 from faultfirst.core.errors import FaultfirstError, suggestion
 from faultfirst.files.storage import atomic_path
-from faultfirst.study.backend import device_name, input_spec, make_repeatable, predictor
+from faultfirst.study.backend import (
+    PREDICTION_BATCH,
+    device_name,
+    input_spec,
+    make_repeatable,
+    predictor,
+)
 from faultfirst.study.checkpoints import Checkpoint, run_identity
 from faultfirst.study.datasets.scaling import network_inputs
 
@@ -153,12 +159,19 @@ def _stopping_rule(
     probe = np.sort(np.random.default_rng(seed).permutation(len(inputs))[:PROBE_ROWS])
     probe_inputs, probe_labels = inputs[probe], labels[probe]
 
+    def reaches_target() -> bool:
+        most_right = len(probe)
+        for start in range(0, len(probe), PREDICTION_BATCH):
+            rows = slice(start, start + PREDICTION_BATCH)
+            most_right -= int(np.sum(predict(probe_inputs[rows]) != probe_labels[rows]))
+            if most_right / len(probe) < target:
+                return False
+        return True
+
     def should_stop(step: int) -> bool:
         # Accuracy climbs ever more slowly: check every step up to 32, then 16 times a doubling.
         interval = 2 ** max(0, step.bit_length() - 5)
-        return (
-            step % interval == 0 and float(np.mean(predict(probe_inputs) == probe_labels)) >= target
-        )
+        return step % interval == 0 and reaches_target()
 
     return should_stop
 

@@ -84,6 +84,7 @@ properties:
         optimizer: {enum: [sgd, adam]}
         learning_rate: {type: number, exclusiveMinimum: 0}
         stop_at_accuracy: {$ref: "#/$defs/share"}
+        ladder: {type: boolean}
         formats: {type: array, items: {enum: [tflite, coreml]}, uniqueItems: true}
   training:
     type: object

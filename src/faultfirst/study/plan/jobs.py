@@ -15,6 +15,7 @@ from faultfirst.study.plan.subjects import (
     OWN_FILES,
     Settings,
     all_subjects,
+    is_ladder,
     kinds_of_input,
     network_of,
     seed_of,
@@ -81,8 +82,9 @@ class Jobs:
 
     def training(self, job: Names) -> Settings:
         entry = self._settings["training"] | self._network(job)
-        run = "ladder" if "stop_at_accuracy" in entry else job.network
-        kept = {key: entry[key] for key in entry.keys() - {"dataset", "architecture", "formats"}}
+        run = "ladder" if is_ladder(entry) else job.network
+        unread = {"dataset", "architecture", "formats", "ladder"}
+        kept = {key: entry[key] for key in entry.keys() - unread}
         return {"options": {}, **kept, "seed": self.seed(run, job.repeat)}
 
     def network_inputs(self, job: Names) -> str:

@@ -122,6 +122,11 @@ def network_of(name: str, settings: Settings) -> Settings:
     return settings["networks"][name]
 
 
+def is_ladder(network: Settings) -> bool:
+    """A network that stops at an accuracy is a rung of Table 8, unless it says otherwise."""
+    return "stop_at_accuracy" in network and network.get("ladder", True)
+
+
 def surrogate_of(dataset: str, settings: Settings) -> str:
     if dataset in settings["own_subjects"]:
         return dataset
@@ -138,7 +143,7 @@ def seed_of(*names: object) -> int:
 def _built_in_subjects(settings: Settings) -> Iterator[Subject]:
     for network, entry in settings["networks"].items():
         for model_format in entry.get("formats", ("tflite", "coreml")):
-            kinds = {NATURAL: "ladder" if "stop_at_accuracy" in entry else NATURAL}
+            kinds = {NATURAL: "ladder" if is_ladder(entry) else NATURAL}
             if f"{network}-{model_format}" in settings["perturbed_models"]:
                 kinds |= _perturbations(settings)
             for perturbation, kind in kinds.items():
