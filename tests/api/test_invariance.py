@@ -78,6 +78,26 @@ def test_a_column_that_is_no_class_changes_nothing(form):
 
 
 @pytest.mark.parametrize("form", FORMS)
+def test_a_rare_class_with_the_name_of_a_measurement_keeps_its_place(form):
+    names = [f"kind {chr(97 + n)}" for n in range(26)]
+    names[9], names[12], names[15] = "ram", "power drill", "duration"
+    logits = 3 * np.random.default_rng(0).normal(size=(50, 26))
+    logits[:, [9, 12, 15]] -= 40
+    frame = table(FORMS[form](logits), names).assign(battery=90)
+    assert read(frame)[0].outputs.class_names == tuple(names)
+
+
+def test_given_names_keep_a_class_that_is_never_answered():
+    frame = table(np.array([[0, 25, 75], [0, 50, 50]]), ["battery", "glass", "paper"])
+    assert read_outputs(frame, classes=list(frame)).outputs.class_names == tuple(frame)
+
+
+def test_logits_of_a_class_called_target_are_no_labels():
+    frame = table(np.random.default_rng(0).normal(size=(30, 2)), ["other", "target"])
+    assert read(frame)[0].outputs.class_names == ("other", "target")
+
+
+@pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("name", SPELLINGS)
 def test_a_files_format_changes_nothing(tmp_path, form, name):
     frame = scores_table(form, np.random.default_rng(list((form + name).encode())))

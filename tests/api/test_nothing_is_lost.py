@@ -105,6 +105,8 @@ def test_an_audit_is_not_applied_to_other_outputs(cli, day):
     cli(ESTIMATE), fill_in(labels)
     assert json.loads(cli(ESTIMATE).out)["models"]["compressed"]["source"] == "q.npy"
     day(1)
+    sheet = Path("out/audit.csv")  # One label fewer, so that something is left to rank.
+    sheet.write_text("\n".join(sheet.read_text().splitlines()[:-1]))
     before = contents("out")
     assert "may be for other inputs" in cli(ESTIMATE, status=2).err
     assert "may be for other" in cli(f"{RANK}2 --labels out/audit.csv", status=2).err

@@ -116,6 +116,12 @@ def test_a_broken_row_is_refused(saved, content, message):
         read_outputs(saved(content))
 
 
+def test_an_answers_number_is_read_where_two_classes_share_a_name(saved):
+    path = saved("id,label,class_index,score\na,crane,2,0.5\nb,crane,0,0.75\n")
+    result = faultfirst.predict(path, None, classes="crane,dog,crane")
+    assert result.predicted.tolist() == [2, 0]
+
+
 def test_a_table_with_every_score_is_read_for_those(saved):
     outputs = read_outputs(saved("id,pred,cat,dog\na,dog,0.25,0.75\nb,cat,1,0\n")).outputs
     assert outputs.probabilities.tolist() == [[0.25, 0.75], [1, 0]]

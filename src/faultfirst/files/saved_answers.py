@@ -41,25 +41,28 @@ class Place(NamedTuple):
         return bool(re.search(_BY_MODEL, _parts(self.answer)[0]))
 
 
-def places_among(columns: Sequence[NumberColumn]) -> list[Place]:
-    """The columns that may hold a model's answers, the likeliest class first."""
+def places_among(columns: Sequence[NumberColumn], *, by_number: bool = False) -> list[Place]:
+    """The columns that may hold a model's answers, the likeliest class first.
+
+    Where a log has both an answer's name and its number, the name is read unless `by_number`.
+    """
     confidences = {
         number: column
         for column in columns
         for word, number in [_parts(column)]
         if _CONFIDENCE.fullmatch(word) and not column.is_text
     }
-    by_number: dict[int | None, list[Place]] = {}
+    by_rank: dict[int | None, list[Place]] = {}
     for column in columns:
         word, number = _parts(column)
         if _ANSWER.fullmatch(word) and _holds_classes(column):
             place = Place(column, confidences.get(number))
             # class_0, class_1, … are the scores of those classes, though they be whole bytes.
             if number is None or column.is_text or place.confidence or "top" in word:
-                by_number.setdefault(number, []).append(place)
+                by_rank.setdefault(number, []).append(place)
     best = {
-        number: max(places, key=lambda x: (x.is_by_model, x.answer.is_text))
-        for number, places in by_number.items()
+        number: max(places, key=lambda x: (x.is_by_model, x.answer.is_text != by_number))
+        for number, places in by_rank.items()
     }
     numbered = [best[number] for number in sorted(x for x in best if x is not None)]
     if None in best and not best.keys() & {0, 1}:

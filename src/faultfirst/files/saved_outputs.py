@@ -136,7 +136,7 @@ def _from_table(table: NumberTable, classes: Sequence[str] | None) -> SavedOutpu
     rows = FileRows(
         table.source, len(every[0].values) if every else 0, table.ids, table.row_numbers
     )
-    places = places_among(every)
+    places = places_among(every, by_number=len(set(classes or ())) < len(classes or ()))
     if places and not _has_scores_beside(places, table.columns):
         return SavedOutputs(answers_in_columns(places, rows), rows)
     if len(every) == 1 and every[0].name == "outputs" and every[0].is_text:

@@ -8,7 +8,6 @@ from itertools import product
 import numpy as np
 
 from faultfirst.core.arrays import Bools, Floats
-from faultfirst.core.classes import Classes
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.remarks import quoted, some_of
 from faultfirst.files.matrices import without_labels
@@ -30,6 +29,7 @@ _RARELY_A_CLASS = re.compile(
 _SAMPLE = 1000
 _SUSPECTS = 5  # Of each of two kinds. Every subset of them is tried.
 _FEWEST_TO_JUDGE = 20
+_DEPTH = 8
 
 
 def score_columns(
@@ -39,7 +39,9 @@ def score_columns(
     columns = [x for x in columns if not (is_telemetry(x) and np.isnan(x.values).all())]
     likely = unsuspected(columns)
     whole = summing_to_a_whole(columns) if may_sum else []
-    chosen = whole or _named(columns, given) or named_alike(likely)
+    named = _named(columns, given)
+    # With fewer names, the other classes are dropped later, when the sums have been read.
+    chosen = (whole if set(whole) > set(named) else named or whole) or named_alike(likely)
     if not chosen:
         chosen = likely if given and len(given) == len(likely) else _like_logits(likely, source)
     kept = set(chosen)
@@ -51,7 +53,30 @@ def score_columns(
 
 
 def unsuspected(columns: Columns) -> Columns:
-    return [x for x in without_labels(columns) if not _NEVER_A_CLASS.fullmatch(column_key(x.name))]
+    """Without labels, ids and times. A class may be called `target`, but no label is a fraction."""
+    measured, enclosed = set(without_labels(columns)), _enclosed(columns)
+    return [
+        column
+        for column in columns
+        if column in enclosed
+        or (
+            (column in measured or (np.nan_to_num(column.values, posinf=0, neginf=0) % 1).any())
+            and not _NEVER_A_CLASS.fullmatch(column_key(column.name))
+        )
+    ]
+
+
+def _enclosed(columns: Columns) -> set[NumberColumn]:
+    """Deep inside a run of scores a name means nothing: ImageNet has a ram and a power drill."""
+    plain = [place for place, column in enumerate(columns) if not is_telemetry(column)]
+    if len(plain) < 2 * _DEPTH:
+        return set()
+    return set(columns[plain[_DEPTH - 1] + 1 : plain[-_DEPTH]])
+
+
+def _look_like_classes(columns: Columns) -> Bools:
+    enclosed = _enclosed(columns)
+    return np.array([column in enclosed or not is_telemetry(column) for column in columns], bool)
 
 
 def is_telemetry(column: NumberColumn) -> bool:
@@ -74,7 +99,7 @@ def summing_to_a_whole(columns: Columns) -> Columns:
     sample = _sample(columns)
     likely = unsuspected(columns)
     plain = set(named_alike(likely) or likely)
-    merits = np.array([(x in plain) * (1 - 1.5 * is_telemetry(x)) or -1 for x in columns])
+    merits = np.where([x in plain for x in columns], 1.5 * _look_like_classes(columns) - 0.5, -1)
     is_used = np.abs(sample).max(axis=0) > 0
     merits[(merits == -0.5) & is_used] = 0.5  # `battery` is a class of rubbish, too.
     found = [_best_fit(sample - low, total, merits) for low, total in _scales_for(sample)]
@@ -146,8 +171,8 @@ def _sample(columns: Columns) -> Floats:
 
 
 def _named(columns: Columns, given: Sequence[str] | None) -> Columns:
-    classes = Classes(0, tuple(given or ()))
-    named = [column for column in columns if classes.find(column.name) is not None]
+    keys = set(map(column_key, given or ()))
+    named = [column for column in columns if column.name and column_key(column.name) in keys]
     return named if given and len(named) == len(given) else []
 
 
@@ -156,7 +181,7 @@ def _like_logits(columns: Columns, source: str) -> Columns:
     if len(columns) < 2 or not all(column.name for column in columns):
         return columns
     sample = _sample(columns)
-    is_plain = np.array([not is_telemetry(column) for column in columns])
+    is_plain = _look_like_classes(columns)
     if not is_plain.any():
         return columns
     lowest, highest, middle = sample.min(axis=0), sample.max(axis=0), np.median(sample, axis=0)
