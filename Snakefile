@@ -13,6 +13,7 @@ include: "rules/common.smk"
 
 if SETTINGS["scale"] == "deployed":
 
+    include: "rules/deployed_common.smk"
     include: "rules/deployed.smk"
 
     rule all:

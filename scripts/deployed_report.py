@@ -6,13 +6,13 @@ import pandas as pd
 
 from faultfirst.files.storage import read_json, write_json, write_text
 from faultfirst.study.deployed.tables import report
-from scripts.step import run
+from scripts.step import Facts, run
 
 _FIRST_COLUMNS = ["family", "role", "subject"]
 
 
 def main(families: list[Path], *, facts: list[Path], out: Path) -> None:
-    scores, subjects, made_by = [], [], {}
+    scores, subjects = [], []
     for path in families:
         own = read_json(path.with_suffix(".json"))
         about = {"family": path.stem, "role": own["role"]}
@@ -21,7 +21,8 @@ def main(families: list[Path], *, facts: list[Path], out: Path) -> None:
     for name, parts in {"scores": scores, "subjects": subjects}.items():
         table = pd.concat(parts).set_index(_FIRST_COLUMNS)
         write_text(out / f"{name}.csv", table.to_csv(float_format="%.5g"))
-    encoders = {}
+    encoders: Facts = {}
+    made_by: Facts = {}
     for path in (*facts, *(path.with_suffix(".json") for path in families)):
         own = read_json(path)
         packages = made_by.get("packages", {}) | own["made_by"]["packages"]

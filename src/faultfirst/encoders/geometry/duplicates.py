@@ -98,7 +98,8 @@ def _points(embeddings: Floats, rng: np.random.Generator) -> Floats:
 
 def _cells(points: Floats, rng: np.random.Generator) -> list[Ints]:
     """Halves the points again and again, all cells of one size along one direction."""
-    cells, halvings = [np.arange(len(points))], max(0, math.ceil(math.log2(len(points) / _CELL)))
+    cells: list[Ints] = [np.arange(len(points))]
+    halvings = max(0, math.ceil(math.log2(len(points) / _CELL)))
     # Wide directions of the data part fewer near pairs than arbitrary ones.
     directions = rng.standard_normal((halvings, 64), np.float32) @ rng.choice(points, 64)
     for heights in directions @ points.T:
