@@ -43,7 +43,7 @@ def test_an_outside_dataset_architecture_noise_encoder_and_ranker(tmp_path):
 
     printed = checkout.snakemake(*(path.relative_to(tmp_path) for path in (ranking, on_pixels)))
 
-    assert "--config subjects=digits-digitnet-coreml-natural" in printed
+    assert re.search(r"networks: .*mlp.*\n.*--config subjects=fashion-mlp-coreml-natural", printed)
     assert np.load(checkout.results / "work/embeddings/digits/raw/BLUR.npy").shape == (90, 64)
     assert sorted(np.load(on_pixels)[0]) == list(range(90))
 

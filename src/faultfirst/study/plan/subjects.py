@@ -69,17 +69,20 @@ def selected_subjects(settings: Settings) -> list[Subject]:
 def left_out_by_scale(settings: Settings) -> str | None:
     """Tells what the config holds and this run does not touch, unless `subjects` says so itself."""
     subjects, selected = all_subjects(settings), selected_subjects(settings)
+    datasets = {subject.dataset for subject in selected}
     models = {(subject.network, subject.format) for subject in selected}
+
+    def fitness(subject: Subject) -> tuple[bool, ...]:
+        """As an example: a plain subject that needs little besides what runs anyway."""
+        is_plain = subject.kind in (NATURAL, "noise")
+        return is_plain, subject.dataset in datasets, (subject.network, subject.format) in models
+
     lines = []
     for title, part in (("networks", "network"), ("noises and attacks", "perturbation")):
         used = {NATURAL, *(getattr(subject, part) for subject in selected)}
         idle = [subject for subject in subjects if getattr(subject, part) not in used]
         if idle and not settings["subjects"]:
-            # An addition is mostly the last of its kind, and a model that runs anyway costs least.
-            example = max(
-                reversed(idle),
-                key=lambda s: (s.kind in (NATURAL, "noise"), (s.network, s.format) in models),
-            )
+            example = max(reversed(idle), key=fitness)  # An addition is often the last.
             names = ", ".join(dict.fromkeys(getattr(subject, part) for subject in idle))
             lines += [f"  {title}: {names}", f"    for one, add --config subjects={example.name}"]
     lead = (
