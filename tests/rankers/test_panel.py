@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from rankers.simulated import faults, subject
 from scipy.special import softmax
+from scipy.stats import spearmanr
 
 from faultfirst.core.metrics import apfd, kappa
 from faultfirst.core.outputs import ZERO_SHOT, Outputs
@@ -98,10 +99,17 @@ def test_a_judge_has_no_say_on_an_answer_that_it_cannot_give():
     assert np.median(scores[(evidence.predicted == 0) & (truth == 0)]) < 0.1
 
 
-def test_without_judges_labels_or_many_flips_it_is_the_second_opinion():
-    evidence, _ = subject(skill=3)
+def test_with_a_strong_embedding_and_no_judge_label_or_many_flips_it_is_the_second_opinion():
+    evidence, _ = subject(skill=3, separation=2)
     assert evidence.pool.is_flip.mean() < 0.05
     assert panel.score(evidence) == pytest.approx(second_opinion.score(evidence))
+
+
+def test_it_follows_a_weak_embedding_less_than_the_second_opinion_does():
+    evidence, _ = subject(skill=3, separation=0.3)
+    blind = panel.score(with_judges(evidence))
+    ours, theirs = (spearmanr(x.score(evidence), blind).statistic for x in (panel, second_opinion))
+    assert ours > theirs
 
 
 def test_after_a_harsh_compression_it_follows_the_original():

@@ -26,7 +26,7 @@ class OwnView:
             np.interp(len(pool), constants.ROWS_FOR_COARSENESS, constants.COARSENESS)
         )
         self.terms = Terms(replace(evidence, pool=pool), rng, self.second_share, coarseness)
-        chosen = choose_weights(self.terms, rng)
+        chosen = choose_weights(self.terms, rng, _wary_of_the_less_sure)
         self.honest_labels = chosen.honest_labels
         if pool.classes.count >= constants.MANY_CLASSES:
             chosen = replace(chosen, unlearnt=constants.SHARPNESS_WITH_MANY * chosen.unlearnt)
@@ -65,6 +65,11 @@ def _with_second_model(pool: Pool) -> tuple[Pool, float]:
     for mirrored in (outputs for outputs in pool.outputs if outputs.name == MIRRORED):
         return replace(pool, outputs=(pool.candidate, replace(mirrored, role="original"))), 0.5
     return pool, 0
+
+
+def _wary_of_the_less_sure(weight: float) -> float:
+    """A strong model knows more than a general embedding, whose doubts then mostly mislead."""
+    return weight * float(np.interp(weight, constants.WEIGHTS_TO_HEED, constants.SHARES_HEEDED))
 
 
 def _as_far_as_borne_out(chosen: Weights, known: Floats, labels: Ints) -> Floats:

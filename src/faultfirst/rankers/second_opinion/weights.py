@@ -1,5 +1,6 @@
 """How much each term counts: a guess that needs no label, which labels then move."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,8 @@ _LEAST = np.array([0, -np.inf, -np.inf, 0, -np.inf, 0, 0, 0, 0])
 _FROM_LABELS = np.isin(list(Term), [Term.BIAS, Term.CORRECTED, Term.TAUGHT, Term.LOG_TAUGHT])
 _OPINION_TERMS = np.arange(Term.FREQUENCY, len(Term))
 
+Heeded = Callable[[float], float]
+
 
 @dataclass(frozen=True)
 class Weights:
@@ -26,21 +29,22 @@ class Weights:
     honest_labels: float  # how many labels showed how the models behave on new inputs
 
 
-def choose_weights(terms: Terms, rng: np.random.Generator) -> Weights:
+def choose_weights(terms: Terms, rng: np.random.Generator, heeded: Heeded = float) -> Weights:
+    """`heeded` turns the weight that the opinion's sureness earns into the weight that it gets."""
     evidence = terms.evidence
     most = int(np.clip(constants.VALUES_A_FIT // terms.classes, *constants.ROWS_A_FIT))
     unlabelled = some_of(evidence.ranked, most, rng)
     pool = terms[unlabelled]
     opinion = _echo_weights(pool, terms.beliefs(unlabelled))
-    unlearnt = _balanced(pool, opinion)
+    unlearnt = _balanced(pool, opinion, heeded)
     if not len(evidence.labelled):
         return Weights(unlearnt, unlearnt, 0)
-    unlearnt = _balanced(pool, opinion * ~_FROM_LABELS) * ~_FROM_LABELS
+    unlearnt = _balanced(pool, opinion * ~_FROM_LABELS, heeded) * ~_FROM_LABELS
 
     rows = some_of(evidence.labelled, most, rng)
     known, truth = terms[rows], one_hot(evidence.labels[rows], terms.classes)
     opinion[_OPINION_TERMS] = _fit(known, truth, opinion, _OPINION_TERMS)
-    guess = _balanced(pool, opinion)
+    guess = _balanced(pool, opinion, heeded)
     fitted = _fit(known, truth, guess)
     seen = evidence.pool.seen_in_training
     if seen is None or not seen[rows].any():
@@ -48,7 +52,7 @@ def choose_weights(terms: Terms, rng: np.random.Generator) -> Weights:
 
     seen = seen[rows]
     trust = _trust_in_seen_rows(known[:, seen], truth[seen], pool, opinion)
-    wary = _balanced(pool, opinion, _sharpness_deserved(pool, opinion) ** (1 - trust))
+    wary = _balanced(pool, opinion, heeded, _sharpness_deserved(pool, opinion) ** (1 - trust))
     wary = _fit(known[:, ~seen], truth[~seen], wary)
     honest = (~seen).sum() + (trust > 0.5) * seen.sum()
     return Weights(trust * fitted + (1 - trust) * wary, unlearnt, float(honest))
@@ -67,9 +71,9 @@ def _echo_weights(pool: Floats, beliefs: Floats) -> Floats:
     return weights
 
 
-def _balanced(pool: Floats, opinion: Floats, sharpness: float = 1) -> Floats:
+def _balanced(pool: Floats, opinion: Floats, heeded: Heeded, sharpness: float = 1) -> Floats:
     """Pool the models with the second opinion, whose class frequencies they already hold."""
-    weight = _relative_weight(pool[Term.MODELS], pooled(pool, opinion)) / sharpness
+    weight = heeded(_relative_weight(pool[Term.MODELS], pooled(pool, opinion))) / sharpness
     weights = weight * opinion
     weights[Term.FREQUENCY] -= weight * np.clip(opinion[Term.FREQUENCY], 0, 1)
     weights[Term.MODELS] = sharpness**0.5
