@@ -33,7 +33,8 @@ def explain_pool(
     measured = properties.of_inputs(pool, unknown_words(pool, sources))
     given = () if metadata is None else properties.of_metadata(metadata)
     found = Search(pool, [*given, *properties.of_answers(pool), *measured], seed).slices(pool)
-    groups, slices = [each.members for each in found], [_slice(pool, each, seed) for each in found]
+    groups = [each.members for each in found]
+    slices = [_slice(pool, each, groups[:place], seed) for place, each in enumerate(found)]
 
     inspection, layers_note = _inspect(pool, sources, groups, seed)
     layers = inspection.layers if inspection else []
@@ -47,7 +48,7 @@ def explain_pool(
     is_broken = any(x.own_error > _MOST_HEALTHY_ERROR and (x.blame or 0) > 0.5 for x in layers)
     most_flips = 0 if is_broken else _MOST_HEALTHY_FLIPS * len(pool)
     if is_healthy := not slices and flips <= most_flips:
-        cause = "Rounding leaves about as many in a healthy pair." if flips else "All is well."
+        cause = "Rounding flips a few close calls in any pair." if flips else "Nothing is to blame."
         cause += "" if inspection else " The layers were not examined."
         sentence = "There is nothing to mend here; faultfirst compare tells whether it can ship."
         advice = Advice(sentence=sentence, keep_in_float=[])
@@ -94,7 +95,7 @@ def _inspect(
     return inspection, note
 
 
-def _slice(pool: Pool, found: Candidate, seed: int) -> Slice:
+def _slice(pool: Pool, found: Candidate, earlier: list[Bools], seed: int) -> Slice:
     assert pool.original is not None
     members, is_flip = found.members, pool.is_flip
     flipped = flips_in_drawn_order(pool, members, seed)
@@ -103,6 +104,7 @@ def _slice(pool: Pool, found: Candidate, seed: int) -> Slice:
         ranks = margins(pool.original.take(flipped))
     else:
         ranks = telling[flipped]
+    is_shown = sum((each[flipped] for each in earlier), np.zeros(len(flipped)))
     change = accuracy_change(pool, flipped, int(members.sum()))
     changes = commonest_changes(pool, members, 3)
     description = found.description
@@ -116,7 +118,7 @@ def _slice(pool: Pool, found: Candidate, seed: int) -> Slice:
         rest_flip_rate=float(is_flip[~members].sum() / max((~members).sum(), 1)),
         p_value=found.p_value,
         changes=changes,
-        examples=pool.ids.take(flipped[np.argsort(-ranks, kind="stable")[:_EXAMPLES]]),
+        examples=pool.ids.take(flipped[np.lexsort((-ranks, is_shown))[:_EXAMPLES]]),
         accuracy_change=change if pool.is_labelled.any() else None,
         to_label=pool.ids.take(flipped[~pool.is_labelled[flipped]]),
     )

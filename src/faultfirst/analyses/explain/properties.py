@@ -157,7 +157,8 @@ def _of_numbers(inputs: ArrayInputs, rows: Ints) -> list[Quantity]:
         filled = np.count_nonzero(flat, axis=1)
         summaries.append(np.c_[level, flat.mean(axis=1), flat.std(axis=1), peak, filled])
         columns += [flat] * bool(is_table)
-    summary, found = np.concatenate(summaries), []
+    summary = np.concatenate(summaries)
+    found: list[Quantity] = []
     if is_table:
         table = np.concatenate(columns)
         names = inputs.column_names or [f"column {index}" for index in range(table.shape[1])]

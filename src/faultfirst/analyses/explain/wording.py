@@ -16,7 +16,7 @@ def what_got_worse(
 ) -> str:
     """`drawing` is a class that draws flips, and how many."""
     if not flips:
-        return f"Here nothing stands out: the models agree on all {counted(inputs, 'input')}."
+        return f"The models agree on all {counted(inputs, 'input')}, so nothing stands out."
     total = f"{flips:,} of {inputs:,} answers flipped ({percent(flips / inputs)})"
     if not slices:
         return f"{total}, and nothing stands out among the inputs."
@@ -32,7 +32,7 @@ def likely_cause(layers: Sequence[LayerBlame]) -> str:
     if not (blamed := culprits(layers)) or blamed[0].cause == "none":
         return "No layer's own error accounts for it, so check that both models are fed alike."
     first = blamed[0]
-    name = f"layer {first.position}, {quoted(short(first.name))}"
+    name = f"layer {first.position}, the {first.op} {quoted(short(first.name))}"
     share = f"{percent(first.blame or 0)} of the blame"
     if (first.blame or 0) < 0.25:
         return f"The error is spread over many layers, led by {name} ({share}): {fault(first)}."

@@ -94,7 +94,7 @@ def _likeness(ours: _Sketch, theirs: _Sketch) -> float | None:
     is_alike = correlation > _LEAST_CORRELATION and length < _WIDEST_RATIO * other_length
     if not (is_alike or (is_level and (is_namesake or is_same_op))):
         return None
-    distance = min(np.linalg.norm(first - second) / length, 1) if length else 0.0
+    distance = min(float(np.linalg.norm(first - second) / length), 1) if length else 0.0
     has_same_signs = (first.min() < 0) == (second.min() < 0)
     hints = 0.5 * is_level + 0.1 * is_namesake + 0.05 * has_same_signs + 0.01 * is_same_op
     return float(correlation - 0.2 * distance + hints)

@@ -8,7 +8,7 @@ import numpy as np
 
 from faultfirst.analyses.explain.properties import Category, Property, Quantity
 from faultfirst.analyses.explain.slices.evidence import LEAST_FLIPS
-from faultfirst.core.arrays import Bools, Floats, Ints
+from faultfirst.core.arrays import Array, Bools, Floats, Ints
 
 _TAIL = np.array([0.002, 0.005, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05, 0.06, 0.07, 0.085])
 _QUANTILES = np.r_[_TAIL, np.linspace(0.1, 0.9, 41), 1 - _TAIL[::-1]]
@@ -36,9 +36,13 @@ class Axis:
         return (self.codes >= run[0]) & (self.codes < run[1])
 
 
-def over_runs(table: Floats, runs: Ints, axis: int) -> Floats:
+def over_runs(table: Array, runs: Ints, axis: int) -> Floats:
     running = np.insert(table.cumsum(axis), 0, 0, axis)
     return running.take(runs[:, 1], axis) - running.take(runs[:, 0], axis)
+
+
+def single_bins(count: int) -> Ints:
+    return np.c_[:count, 1 : count + 1]
 
 
 def axis_of(feature: Property) -> Axis | None:
@@ -58,7 +62,7 @@ def _of_category(category: Category) -> Axis | None:
         level = category.levels[kept[first]]
         return category.wording.format(name=_short(category.name), level=_short(level))
 
-    runs = np.arange(len(kept))[:, None] + [0, 1]
+    runs = single_bins(len(kept))
     return Axis(category.name, bin_of[category.codes], len(kept) + 1, runs, words)
 
 
@@ -94,10 +98,11 @@ def _cuts(values: Floats) -> Floats:
     """Round numbers near some quantiles, and in the widest gaps, where groups part."""
     distinct = np.unique(values)
     if len(distinct) > len(_QUANTILES):
-        places = np.searchsorted(distinct, np.quantile(values, _QUANTILES, method="higher"))
-        body = distinct[places[0] : places[-1] + 1]
-        gaps = places[0] + 1 + np.argsort(np.diff(body))[-3:]
-        places = np.setdiff1d(np.r_[places, gaps], [0])
+        marks = np.asarray(np.quantile(values, _QUANTILES, method="higher"))
+        marked = np.searchsorted(distinct, marks)
+        body = distinct[marked[0] : marked[-1] + 1]
+        gaps = marked[0] + 1 + np.argsort(np.diff(body))[-3:]
+        places = np.setdiff1d(np.r_[marked, gaps], [0])
         slack = len(distinct) // 500
         lows = distinct[np.maximum(places - 1 - slack * ~np.isin(places, gaps), 0)]
         return np.unique(list(map(_roundest, lows, distinct[places])))

@@ -22,7 +22,8 @@ def commonest_changes(pool: Pool, members: Bools, count: int) -> list[tuple[str,
         [pool.task.named(answer, pool.classes) for answer in outputs.answers[rows]]
         for outputs in (pool.original, pool.candidate)
     )
-    return [(*pair, n) for pair, n in Counter(zip(*names, strict=True)).most_common(count)]
+    changes = Counter(zip(*names, strict=True)).most_common(count)
+    return [(before, after, times) for (before, after), times in changes]
 
 
 def magnet(pool: Pool, is_left: Bools) -> Candidate | None:

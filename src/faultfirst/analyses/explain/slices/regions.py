@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import euclidean_distances
 from sklearn.utils.extmath import randomized_svd
 
-from faultfirst.analyses.explain.slices.axes import Axis
+from faultfirst.analyses.explain.slices.axes import Axis, single_bins
 from faultfirst.analyses.explain.slices.candidates import Candidate
 from faultfirst.analyses.explain.slices.evidence import LEAST_FLIPS, Evidence
 from faultfirst.core.arrays import Floats, Ints
@@ -89,7 +89,7 @@ def _points(embeddings: Floats, sample: Ints) -> Floats:
 
 
 def _clusters(distances: Floats) -> Axis:
-    runs = np.arange(len(distances))[:, None] + [0, 1]
+    runs = single_bins(len(distances))
     return Axis("", distances.argmin(axis=0), len(distances), runs, lambda *_: "")
 
 
@@ -97,6 +97,6 @@ def _balls(distances: Floats) -> Axis:
     steps = math.log(max(len(distances) / 2 / LEAST_FLIPS, 1), _GROWTH)
     sizes = (LEAST_FLIPS * _GROWTH ** np.arange(steps + 1)).astype(int)
     radii = np.unique(np.sort(distances).take(sizes - 1, mode="clip"))
-    runs = np.arange(1, len(radii) + 1)[:, None] * [0, 1]
+    runs = single_bins(len(radii)) * np.array([0, 1])
     codes = np.searchsorted(radii, distances).astype(np.uint8)
     return Axis("", codes, len(radii) + 1, runs, lambda *_: "")
