@@ -13,8 +13,15 @@ _BATCH_SIZE = 32
 
 
 def load(threads: int) -> Encoder:
+    return encoder(threads, in_bfloat16=False)
+
+
+def encoder(threads: int, *, in_bfloat16: bool) -> Encoder:
     device = choose_device(threads)
     network = network_of(REPOSITORY).to(device)
+    for layer in network.modules():
+        if in_bfloat16 and isinstance(layer, torch.nn.Linear):
+            layer.bfloat16()  # Autocast would do so again for every batch.
     tokenizer = tokenizer_of(REPOSITORY)
 
     def encode(texts: Sequence[str]) -> Floats:
@@ -29,7 +36,7 @@ def load(threads: int) -> Encoder:
             batch = tokenizer.pad(
                 {"input_ids": [token_ids[row] for row in rows]}, return_tensors="pt"
             ).to(device)
-            with torch.inference_mode():
+            with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, in_bfloat16):
                 states = network(**batch).last_hidden_state
             mask = batch["attention_mask"].unsqueeze(-1)
             pooled[rows] = ((states * mask).sum(1) / mask.sum(1)).cpu().numpy()
