@@ -185,3 +185,32 @@ def test_duplicates_and_other_methods(case):
     assert ranking.scores == pytest.approx((2 * chances * (1 - chances)).sum(axis=1), abs=1e-5)
     with pytest.raises(FaultfirstError, match="needs one class"):
         faultfirst.rank(**given, method="nns")
+
+
+def test_compare_counts_each_labels_changes(case, cli):
+    line = (
+        f"compare {BOTH} --task multi --classes {','.join(NAMES)} --labels labels.npy --max-drop 2%"
+    )
+    (own,) = json.loads(cli(line, "--json").out)["candidates"]
+    before, after, truth = case["original"] >= 0, case["compressed"] >= 0, case["labels"] == 1
+    lost = before & ~after
+    counts = np.array([lost, after & ~before, lost & truth, lost & ~truth]).sum(axis=1).T.tolist()
+    found = {x.pop("label"): list(x.values()) for x in own["by_label"]}
+    assert found == dict(zip(NAMES, counts, strict=True))
+    said = cli(line, "--out", "out").out
+    most = f"({lost.sum(axis=0).max()} dropped, 0 added)"
+    assert most in said
+    assert most in Path("out/report.html").read_text()
+    cli(said.partition("To see why it fails: faultfirst ")[2])
+    assert json.loads(next(Path("out/explanation").glob("*.json")).read_text())["task"] == "multi"
+
+
+def test_new_thresholds_keep_a_folders_labels_and_change_its_verdict(case, cli):
+    line = (
+        f"estimate {BOTH} --task multi --classes {','.join(NAMES)} --budget 400 --out gate --json"
+    )
+    cli(line)
+    fill_sheets("gate", case["labels"])
+    long_list = ",".join(["0.35" + "0" * 60] * 5)  # Too long to be taken for a file's name.
+    change = json.loads(cli(line, "--thresholds", long_list).out)["change"]
+    assert change["low"] == change["high"] == pytest.approx(true_change(case, 0.35))

@@ -70,6 +70,8 @@ def _lines(result: "Comparison", out: str | None) -> Iterator[str]:
         pad = str.ljust if heading in wording.TEXT_COLUMNS else str.rjust
         padded.append([pad(cell, max(map(len, column))) for cell in column])
     yield from ("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+    for name, labels in wording.changed_labels(result).items():
+        yield f"Most changed by {name!r}: {labels}."
     yield ""
     yield wording.recommendation(result, result.recommended)
     yield wording.coverage_of(result)

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--no-embed", action="store_true", help="run no encoder: quicker, but finds no regions"
     )
     group.add_argument("--seed", metavar="N", type=int, default=0, help="of samples (default: 0)")
-    options.add_source_arguments(parser, task=False)
+    options.add_source_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -172,7 +172,8 @@ def as_words(arguments: argparse.Namespace, **changes: Any) -> list[str]:
     settings = [role + name for role in ("", *(f"{x}_" for x in _ROLES)) for name in _SETTINGS]
     given = vars(arguments) | changes
     words: list[str] = []
-    for name in (*_ROLES, "inputs", "text_column", "embeddings", "labels", *settings, "cache"):
+    data = ("inputs", "text_column", "embeddings", "labels", "task", "thresholds")
+    for name in (*_ROLES, *data, *settings, "cache"):
         if (value := given.get(name)) is not None:
             flag, values = (
                 f"--{name.replace('_', '-')}",

@@ -22,16 +22,20 @@ _NUMBERS = re.compile(r"[-+\d.,;\se%]+")
 _NAME_COLUMNS = ("label", "class", "name")
 
 
+def is_thresholds_file(source: Any) -> bool:
+    return is_path(source) and not (isinstance(source, str) and _NUMBERS.fullmatch(source))
+
+
 def read_thresholds(source: Any, task: Task) -> Thresholds | None:
     """From a number, a list, '0.3,0.5', a mapping from label to number, or a file of those."""
     if source is None:
         return None
     if not isinstance(task, SeveralLabels):
         raise FaultfirstError("Thresholds are for several labels an input. Give --task multi too.")
-    if isinstance(source, str) and _NUMBERS.fullmatch(source):
-        source = re.split(r"[,;\s]+", source.strip())
-    elif is_path(source):
+    if is_thresholds_file(source):
         source = _in_file(source)
+    elif isinstance(source, str):
+        source = re.split(r"[,;\s]+", source.strip())
     if hasattr(source, "items"):
         return {str(name): _probability(value) for name, value in source.items()}
     return [_probability(value) for value in np.ravel(np.asarray(source, dtype=object))]

@@ -249,7 +249,12 @@ class _Gathering:
             return self.embeddings.values[self.joined.places_in(EMBEDDING, streamed.rows)]
         if EMBEDDING in streamed.failed:
             self.remarks.warn(f"The inputs could not be embedded. {streamed.failed[EMBEDDING]}")
-        if are_wanted and self.inputs is not None and self._kind == "numbers":
+        if (
+            are_wanted
+            and self.inputs is not None
+            and self._kind == "numbers"
+            and self.task is ONE_CLASS
+        ):
             self.remarks.note(
                 f"There are no images or texts to embed in {self.inputs.source}. If "
                 "its rows are measurements, give them with --embeddings too."

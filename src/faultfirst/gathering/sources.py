@@ -11,6 +11,7 @@ from faultfirst.core.outputs import Role
 from faultfirst.files.labels.voting import files_among
 from faultfirst.files.numpy_files import split_key
 from faultfirst.files.reading import PathLike, is_path
+from faultfirst.files.thresholds import is_thresholds_file
 
 _MOST_THREADS_BY_DEFAULT = 8
 
@@ -61,7 +62,8 @@ class Sources:
     def files(self) -> list[Path]:
         """What results must never be written over."""
         data: tuple[Any, ...] = (self.compressed, self.original, self.inputs, self.embeddings)
-        data += (self.thresholds, *(judge.source for judge in self._judges))
+        data += tuple(judge.source for judge in self._judges)
+        data += (self.thresholds,) if is_thresholds_file(self.thresholds) else ()
         paths = [*filter(is_path, data), *self.label_files, *_paths_in(self.preprocessing)]
         return [split_key(path)[0] for path in paths]
 

@@ -5,9 +5,10 @@ from jinja2.filters import do_filesizeformat
 from faultfirst.analyses.compare.findings import Comparison, Standing
 from faultfirst.analyses.estimate.findings import Estimate
 from faultfirst.analyses.sequential.verdicts import Interval
-from faultfirst.core.remarks import counted
+from faultfirst.core.remarks import counted, quoted
 
 ABSENT = "-"
+_LABELS_SHOWN = 3
 TEXT_COLUMNS = ("candidate", "verdict")
 
 
@@ -44,6 +45,18 @@ def comparison_columns(result: Comparison) -> dict[str, list[str]]:
     ]
     columns = {heading: [row[heading] for row in rows] for heading in rows[0]}
     return {x: cells for x, cells in columns.items() if set(cells) != {ABSENT} or x in TEXT_COLUMNS}
+
+
+def changed_labels(result: Comparison) -> dict[str, str]:
+    """By candidate, the labels that it most often gives otherwise than the original."""
+    return {
+        own.name: ", ".join(
+            f"{quoted(x.label)} ({x.dropped:,} dropped, {x.added:,} added)"
+            for x in own.by_label[:_LABELS_SHOWN]
+        )
+        for own in in_preferred_order(result)
+        if own.by_label
+    }
 
 
 def size_in_words(size: int | None) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from faultfirst.analyses.compare.by_label import label_changes
 from faultfirst.analyses.compare.entrants import Entrant
 from faultfirst.analyses.compare.findings import RISK, Comparison, Standing
 from faultfirst.analyses.compare.rules import Rules
@@ -18,6 +19,7 @@ from faultfirst.analyses.sequential.these_inputs import net_gain
 from faultfirst.analyses.sequential.verdicts import ROUNDING, Risks, Verdict, as_shares, verdict
 from faultfirst.core.arrays import Array, Ints
 from faultfirst.core.ids import Ids
+from faultfirst.core.task import SeveralLabels
 from faultfirst.files.labels.known import KnownLabels
 
 _FEWEST_FOR_AN_ESTIMATE = 10
@@ -85,6 +87,9 @@ class Contest:
         asked = needed = 0
         if word == "undecided" and len(waiting):
             asked, needed = self._forecast(entrant, outcomes, waiting)
+        by_label = None
+        if isinstance(known.task, SeveralLabels):
+            by_label = label_changes(before, entrant.answers, labels, known.classes)
         standing = Standing(
             name=entrant.name,
             size=entrant.size,
@@ -97,6 +102,7 @@ class Contest:
             labelled=int(outcomes.is_known.sum()),
             labels_needed=needed,
             model=entrant.model,
+            by_label=by_label,
         )
         return standing, rows[waiting[:asked]]
 

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from faultfirst.analyses.compare.by_label import LabelChange
 from faultfirst.analyses.compare.rules import Preference, Scope
 from faultfirst.analyses.sequential.verdicts import Interval, Verdict
 
@@ -23,6 +24,7 @@ class Standing:
     labelled: int  # of its disagreements
     labels_needed: int  # about how many more; 0 once it is decided, or if no label can help
     model: dict[str, Any]  # its source, runtime and digest
+    by_label: list[LabelChange] | None = None  # where an input has several
 
 
 @dataclass(frozen=True, kw_only=True)

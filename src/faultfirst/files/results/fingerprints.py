@@ -11,11 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from faultfirst.core.arrays import Ints
+from faultfirst.core.arrays import Array, Ints
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.ids import UNKNOWN
+from faultfirst.core.outputs import Outputs
 from faultfirst.core.pool import Pool
 from faultfirst.core.remarks import counted, some_of
+from faultfirst.core.task import ONE_CLASS
 from faultfirst.files.reading import read_json
 from faultfirst.files.storage import write_json
 
@@ -69,12 +71,18 @@ def _of(pool: Pool, rows: Ints) -> dict[str, Any]:
         "content": [digest.hex() for digest in digests],
         "models": [
             {
-                "answers": outputs.answers.tolist(),
+                "answers": _answers(outputs).tolist(),
                 "confidences": outputs.probabilities.max(axis=1).astype(float).round(5).tolist(),
             }
             for outputs in taken
         ],
     }
+
+
+def _answers(outputs: Outputs) -> Array:
+    """Of several labels the likeliest, so that new thresholds keep a folder's labels."""
+    answers = outputs.answers
+    return answers if answers.ndim == 1 else ONE_CLASS.answers(outputs.probabilities)
 
 
 def _alike(old: dict[str, Any], kept: Ints, new: dict[str, Any]) -> bool:
