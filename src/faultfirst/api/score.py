@@ -52,13 +52,12 @@ class Score:
             return None if math.isnan(value) else value
 
         shares = {str(percent): number(share) for percent, share in self.pfd.items()}
-        found = vars(self) | {
+        found = asdict(self) | {
             "apfd": number(self.apfd),
             "pfd": shares,
             "best_apfd": number(self.best_apfd),
         }
-        by_label = found.pop("by_label")
-        return found if by_label is None else found | {"by_label": list(map(asdict, by_label))}
+        return {key: x for key, x in found.items() if key != "by_label" or x is not None}
 
 
 def score(

@@ -16,7 +16,7 @@ from faultfirst.analyses.sequential.outcomes import Outcomes
 from faultfirst.analyses.sequential.these_inputs import Walk
 from faultfirst.analyses.sequential.verdicts import Risks, Verdict
 from faultfirst.core.arrays import Array, Floats, Ints
-from faultfirst.core.outputs import Outputs
+from faultfirst.core.outputs import Outputs, Role
 from faultfirst.core.pool import Pool
 from faultfirst.core.task import ONE_CLASS
 from faultfirst.files.labels.known import KnownLabels
@@ -67,8 +67,8 @@ def first_verdict(outcomes: Outcomes, allowed: int, risks: Risks) -> tuple[int, 
 def _pools(
     model: str, families: Mapping[str, Mapping[str, Floats]], truth: Ints
 ) -> dict[str, Pool]:
-    def outputs(scores: Floats, **fields: str) -> Outputs:
-        return Outputs.from_raw(scores, source=model, **fields)
+    def outputs(scores: Floats, role: Role = "candidate") -> Outputs:
+        return Outputs.from_raw(scores, source=model, role=role)
 
     own = families[model]
     others = [outputs(own[ORIGINAL], role="original")]
