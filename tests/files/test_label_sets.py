@@ -88,6 +88,15 @@ def test_what_the_task_writes_reads_back():
         assert read(dict(enumerate(cells)), classes, 8) == rows.tolist(), cells
 
 
+def test_label_studios_short_json_nests_only_the_answers_with_several_labels(file):
+    cells = [{"choices": ["cat", "gold fish"]}, "dog", "none", "unsure"]
+    rows = [{"annotation_id": 9, "id": 9, "input_id": n, "label": x} for n, x in enumerate(cells)]
+    export = file(json.dumps(rows), "export.json")
+    assert read(export) == TRUTH
+    with pytest.raises(FaultfirstError, match="give --task multi"):
+        read_labels(export, Ids.numbered(4), PETS, Remarks())
+
+
 def test_each_label_goes_by_its_own_majority(file):
     def annotation(*choices):
         return {"result": [{"value": {"choices": choices}}]}

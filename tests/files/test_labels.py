@@ -170,6 +170,13 @@ def test_label_studios_flat_exports_do_not_take_its_task_number_for_the_id(read)
     assert read(pd.DataFrame(rows).to_csv(index=False)) == [1, 3, -1, -1, -1]
 
 
+@pytest.mark.parametrize("label", [["cat", "dog"], {"name": "cat"}])
+def test_a_nested_label_among_plain_ones_is_not_taken_for_none(read, label):
+    rows = [{"id": "007", "label": "cat"}, {"id": "7", "label": label}]
+    with pytest.raises(FaultfirstError, match=r"row 2: .* is not a class"):
+        read(json.dumps(rows), name="labels.json")
+
+
 def test_a_column_marks_labels_from_the_training_set(tmp_path):
     (tmp_path / "l.csv").write_text("id,label,seen_in_training\n0,cat,yes\n1,dog,\n")
     labels = read_labels(tmp_path / "l.csv", Ids.numbered(3), CLASSES, Remarks())

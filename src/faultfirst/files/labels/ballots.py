@@ -1,5 +1,6 @@
 """Read one source of labels, as written: a table, an array, a folder or Label Studio's export."""
 
+import json
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ from faultfirst.files.reading import JSON_SUFFIXES, is_path, read_json, suffix_o
 from faultfirst.files.tables.reading import (
     ID_COLUMNS,
     FileTable,
+    column_key,
     find_table,
     grids_of,
     has_any,
@@ -134,7 +136,25 @@ def _from_json(document: Any, source: str) -> Ballot:
         return ballot_of_tasks(records, source)
     if isinstance(document, Mapping) and not has_any(document, LABEL_COLUMNS):
         return _from_pairs(document.items(), source)
-    return ballot_in_table(table_of_records(document, source))
+    return ballot_in_table(table_of_records(with_labels_whole(records), source))
+
+
+def with_labels_whole(records: Any) -> Any:
+    """A table would spread a nested label over new columns, and leave its own cell empty.
+
+    Label Studio's JSON-MIN has one choice as a text, and several as {"choices": […]}.
+    """
+    if not isinstance(records, list) or not all(isinstance(x, Mapping) for x in records):
+        return records
+    plain = {key for x in records for key, value in x.items() if isinstance(value, str | int)}
+    in_one_cell = {key for key in plain if column_key(key) in LABEL_COLUMNS}
+
+    def cell(key: str, value: Any) -> Any:
+        is_choice = isinstance(value, Mapping) and "choices" in value
+        is_kept = is_choice or (key in in_one_cell and isinstance(value, Mapping | list))
+        return json.dumps(value, ensure_ascii=False) if is_kept else value
+
+    return [{key: cell(key, value) for key, value in record.items()} for record in records]
 
 
 def ballot_of_tasks(tasks: list[Any], source: str, *, several: bool = False) -> Ballot:

@@ -18,6 +18,7 @@ from faultfirst.files.labels.ballots import (
     ballot_of_tasks,
     is_task,
     read_ballot,
+    with_labels_whole,
 )
 from faultfirst.files.labels.columns import LABEL_COLUMNS, label_column
 from faultfirst.files.labels.label_sets import as_cell
@@ -83,7 +84,7 @@ def _from_json(document: Any, source: str) -> Ballot:
         return ballot_of_tasks(records, source, several=True)
     is_record = isinstance(document, Mapping) and has_any(document, LABEL_COLUMNS)
     if is_record or (isinstance(document, list) and isinstance(document[0], Mapping)):
-        return _from_table(table_of_records(document, source))
+        return _from_table(table_of_records(with_labels_whole(records), source))
     return _from_python(document, source)
 
 
