@@ -1,8 +1,9 @@
-"""Make something to try faultfirst on: a small network, its 8-bit copy and a folder of photos.
+"""Make something to try faultfirst on: a small network, two 8-bit copies and 1,000 photos.
 
     python examples/make_demo.py demo
 
-It trains on the Fashion-MNIST sample in this repository, and needs faultfirst[onnx].
+It trains on the Fashion-MNIST sample in this repository, and needs faultfirst[onnx]. One copy is
+sound. The other was calibrated on underexposed photos, which is a common mistake.
 """
 
 import argparse
@@ -13,13 +14,14 @@ from pathlib import Path
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
-from onnxruntime.quantization import quantize_dynamic
+from onnxruntime.quantization import CalibrationDataReader, quantize_dynamic, quantize_static
 from PIL import Image
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 SAMPLE = Path(__file__).resolve().parents[1] / "resources/sample/fashion.npz"
 PHOTOS = 1000
+EXPOSURE = 0.25
 
 
 def train(images: np.ndarray, labels: np.ndarray) -> MLPClassifier:
@@ -45,6 +47,15 @@ def as_onnx(network: MLPClassifier) -> onnx.ModelProto:
     return helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 17)])
 
 
+class DarkPhotos(CalibrationDataReader):
+    def __init__(self, images: np.ndarray) -> None:
+        pixels = images[:, None, None].astype(np.float32) / 255
+        self.feeds = ({"image": EXPOSURE * one} for one in pixels)
+
+    def get_next(self) -> dict[str, np.ndarray] | None:
+        return next(self.feeds, None)
+
+
 def main(folder: Path) -> None:
     with np.load(SAMPLE) as sample:
         images, labels, classes = sample["images"], sample["labels"], sample["classes"]
@@ -53,6 +64,8 @@ def main(folder: Path) -> None:
     onnx.save(as_onnx(train(images[:-PHOTOS], labels[:-PHOTOS])), folder / "float.onnx")
     logging.disable(logging.WARNING)  # The quantizer's advice is for larger networks.
     quantize_dynamic(folder / "float.onnx", folder / "int8.onnx", reduce_range=True)
+    calibration = DarkPhotos(images[:100])
+    quantize_static(folder / "float.onnx", folder / "dark.onnx", calibration, reduce_range=True)
     (folder / "classes.txt").write_text("\n".join(classes) + "\n")
 
     answers = ["id,label"]
@@ -60,7 +73,7 @@ def main(folder: Path) -> None:
         Image.fromarray(image).save(folder / f"photos/{number:04}.png")
         answers.append(f"{number:04}.png,{classes[label]}")
     (folder / "answers.csv").write_text("\n".join(answers) + "\n")
-    print(f"Wrote float.onnx, int8.onnx, classes.txt, photos/ and answers.csv to {folder}.")
+    print(f"Wrote float.onnx, int8.onnx, dark.onnx, photos/ and their answers to {folder}.")
 
 
 if __name__ == "__main__":
