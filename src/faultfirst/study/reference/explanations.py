@@ -22,8 +22,9 @@ def planted_slices(reference: Path) -> str:
     return _counts("Planted group", hits, cases["kind"])
 
 
-def false_slices(reference: Path) -> str:
+def false_slices(reference: Path, *case: str) -> str:
     runs = _table(reference, "slices").query("kind == 'scattered'")
+    runs = runs[runs["case"] == " ".join(case)]
     return f"{(runs['slices'] > 0).sum()} of {len(runs)}"
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from faultfirst.study.coverage.results import CHOICES
 from faultfirst.study.deployed import tables as deployed_tables
+from faultfirst.study.reference import explanations
 from faultfirst.study.reference.blocks import Query
 from faultfirst.study.reference.runs import results_in, table_in
 from faultfirst.study.tables.formats import markdown_grid, markdown_rows
@@ -139,6 +140,10 @@ QUERIES: dict[str, Query] = {
         chosen_by_holes,
         complex_total,
         deployed,
+        explanations.planted_slices,
+        explanations.false_slices,
+        explanations.planted_layers,
+        explanations.mended_accuracy,
     )
 }
 
