@@ -50,7 +50,7 @@ rule coverage_subject:
 rule coverage_report:
     input:
         moons=rules.coverage_moons.output,
-        subjects=expand(rules.coverage_subject.output, subject=JOBS.natural_subjects),
+        subjects=expand(rules.coverage_subject.output, subject=JOBS.coverage_subjects),
     output:
         [f"<results>/coverage/{file}" for file in coverage_files(SETTINGS["coverage"]["alphas"])],
         page=report("<results>/coverage/report.html", category="Coverage"),

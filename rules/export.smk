@@ -1,7 +1,7 @@
 # A bundle, from which others can compare rankers without training anything.
 
 from faultfirst.study.bundle import manifest_of
-from faultfirst.study.plan.work import bundled_files
+from faultfirst.study.plan.work import bundled_files, small_bundle_files
 
 
 rule bundle:
@@ -22,7 +22,21 @@ rule bundle:
         settings=untracked(lambda wildcards: settings_file()),
         manifest=lambda wildcards: json.dumps(manifest_of(SETTINGS), sort_keys=True),
         work=lambda wildcards: WORK,
+        size="whole",
         code=digest("export_bundle"),
     shell:
         "python -m scripts.export_bundle {params.settings:q} --work {params.work:q}"
-        " --out {output:q} &> {log:q}"
+        " --size {params.size} --out {output:q} &> {log:q}"
+
+
+use rule bundle as small_bundle with:
+    input:
+        lambda wildcards: small_bundle_files(WORK, SETTINGS),
+    output:
+        "<results>/small_bundle.zip",
+    log:
+        "<logs>/small_bundle.log",
+    benchmark:
+        "<benchmarks>/small_bundle.tsv"
+    params:
+        size="small",

@@ -3,6 +3,12 @@
 with stopping_plainly():
     BUNDLE.require(WORK, SETTINGS)
 
+if BUNDLE.is_small:
+    logger.info(BUNDLE.lack)
+
+
+ruleorder: open_bundle > rank
+
 
 rule open_bundle:
     output:

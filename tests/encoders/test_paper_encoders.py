@@ -58,3 +58,6 @@ def test_bert_equals_the_mean_over_each_text_on_its_own():
     embeddings = load_encoder("bert", 1)(np.array(texts))
 
     np.testing.assert_allclose(embeddings, [state[0].mean(0) for state in states], atol=1e-4)
+    errors = load_encoder("bert_bfloat16", 1)(np.array(texts)) - embeddings
+    shares = np.linalg.norm(errors, axis=1) / np.linalg.norm(embeddings, axis=1)
+    assert 0 < shares.max() < 0.05

@@ -12,6 +12,7 @@ from tiny_study import CONFIG, NATURAL, ROTATED
 from faultfirst import apfd
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.study import bundle
+from faultfirst.study.small_bundle import rounded
 
 # Made from 100 images of resources/sample. Never make it again: it stands for what users have kept.
 VERSION_1 = Path(__file__).with_name("bundle_version_1.zip")
@@ -38,6 +39,43 @@ def test_a_run_from_a_bundle_trains_nothing_and_scores_alike(study, tmp_path, ex
     assert "lacks the subject fashion-lenet5-tflite-natural" in printed
     other.config["rankers"] = {**CONFIG["rankers"], "nns": {"subjects": ROTATED}}
     assert "lacks embeddings/fashion/ours/RO.npy" in other.snakemake(succeeds=False)
+
+
+def test_a_small_bundle_carries_rankings_in_the_place_of_embeddings(study, tmp_path):
+    study.snakemake("small_bundle")
+    small = study.results / "small_bundle.zip"
+    rankers = {"mine": CONFIG["rankers"]["mine"], "pricod_no_embedding": {"subjects": []}}
+    other = Checkout(tmp_path / "other", bundle=str(small), rankers=rankers)
+    shutil.copy(study.folder / "mine.py", other.folder)
+
+    printed = other.snakemake("results/quick_from_bundle/report.html")
+
+    assert "whatever your code and config say: pricod, second_opinion." in printed
+    ranked = {job.split("/")[-1] for job in jobs_in(printed) if job.startswith("rank/")}
+    assert ranked == {"mine", "ats", "ats_by_length"}
+    made, again = (
+        pd.read_csv(folder / "scores.csv", dtype={"labels": str})
+        .query("labels == 'all' and metric == 'apfd'")
+        .set_index(["subject", "ranker"])["value"]
+        for folder in (study.results, other.folder / "results/quick_from_bundle")
+    )
+    assert again[made.index].to_numpy() == pytest.approx(made.to_numpy(), abs=1e-3)
+    assert not [name for name in bundle.read_bundle(small).files if "embeddings" in name]
+
+    other.config["rankers"]["mine"] = rankers["mine"] | {"embedding": "ours"}
+    assert "lacks embeddings/fashion/ours/natural.npy" in other.snakemake(succeeds=False)
+
+
+def test_rounding_frees_a_byte_and_changes_no_answer():
+    rows = np.random.default_rng(0).dirichlet([0.1] * 5, 1000).astype(np.float32)
+    rows[0] = [0.4999999, 0.5000001, 0, 0, 0]
+
+    coarse = rounded(rows)
+
+    assert coarse.dtype == np.float32
+    assert (coarse.argmax(axis=1) == rows.argmax(axis=1)).all()
+    np.testing.assert_allclose(coarse, rows, rtol=2**-16)
+    assert not (coarse[1:][rows[1:] > 1e-37].view(np.uint32) & 255).any()
 
 
 def test_a_bundle_of_version_1_still_opens(tmp_path):
@@ -76,7 +114,7 @@ def test_bundles_that_cannot_be_used_say_why(tmp_path, monkeypatch):
         (tmp_path / "none.zip", "no bundle at"),
         (cut, "cut.zip is damaged"),
         (rewritten(tmp_path / "bare.zip", settings={}), "bare.zip is damaged"),
-        (rewritten(tmp_path / "later.zip", format_version=2), "has format version 2"),
+        (rewritten(tmp_path / "later.zip", format_version=3), "has format version 3"),
     ]:
         with pytest.raises(FaultfirstError, match=cause):
             bundle.read_bundle(path)

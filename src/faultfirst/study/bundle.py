@@ -14,7 +14,7 @@ from faultfirst.core.errors import FaultfirstError
 from faultfirst.study.plan.subjects import Settings, selected_subjects
 from faultfirst.study.plan.work import bundled_files, selected_files
 
-FORMAT_VERSION = 1
+FORMAT_VERSION, SMALL_FORMAT_VERSION = 1, 2
 MANIFEST = "bundle.json"
 MOST_BYTES = 200 * 10**9
 # The settings that made a bundle's files, and so replace those of a run that starts from it.
@@ -22,7 +22,9 @@ SETTINGS_THAT_MADE_IT = (
     "scale seed training_repeats notes rows datasets tokens training networks tflite_mode "
     "coreml_runtime perturbed_share perturbed_models noises attacks embeddings"
 ).split()
-_MEMBER = re.compile(r"(datasets|embeddings|networks|perturbed|predictions)(/\w+)+\.(npy|json)")
+_MEMBER = re.compile(
+    r"(datasets|embeddings|networks|perturbed|predictions|rankings/[\w-]+)(/\w+)+\.(npy|json)"
+)
 _MOST_MANIFEST_BYTES = 10**7
 _REMEDY = "Fetch it again, or make one with the target `bundle`."
 
@@ -34,6 +36,38 @@ class Bundle:
     subjects: list[str]
     commit: str
     files: dict[str, int]  # each one's CRC-32
+    is_small: bool = False  # It then has its maker's rankings in the place of embeddings.
+
+    def fitted(self, settings: Settings) -> Settings:
+        """`settings` without the built-in work that needs embeddings, if it has none."""
+        if not self.is_small:
+            return settings
+        rankers, curves = dict(settings["rankers"]), settings["label_curves"]
+        for name, ranker in settings["rankers"].items():
+            ranked = self._subjects_ranked_by(name)
+            # A ranker from a user's file stays as it is, so that `require` refuses it.
+            if ranked or (ranker.get("embedding") and ":" not in ranker["function"]):
+                rankers[name] = ranker | {"embedding": None, "subjects": ranked}
+        computed = [x for x in curves["rankers"] if rankers[x] is settings["rankers"][x]]
+        return {
+            **settings,
+            **{user: settings[user] | {"embedding": None} for user in ("importance", "coverage")},
+            "rankers": rankers,
+            "label_curves": curves | {"rankers": computed},
+            "notes": [*settings["notes"], self.lack],
+        }
+
+    @property
+    def lack(self) -> str:
+        names = sorted({Path(name).stem for name in self.files if name.startswith("rankings/")})
+        return (
+            "The bundle holds no embeddings. These rankers' orders are its maker's, whatever your "
+            f"code and config say: {', '.join(names) or 'none'}. All else that reads an embedding "
+            "is left out."
+        )
+
+    def _subjects_ranked_by(self, ranker: str) -> list[str]:
+        return [name for name in self.subjects if f"rankings/{name}/0/{ranker}.npy" in self.files]
 
     def require(self, work: str, settings: Settings) -> None:
         """Refuse settings that need more than it holds."""
@@ -77,10 +111,10 @@ def read_bundle(path: Path) -> Bundle:
         if archive.getinfo(MANIFEST).file_size > _MOST_MANIFEST_BYTES:
             raise ValueError(f"{MANIFEST} is too large")
         manifest = json.loads(archive.read(MANIFEST))
-        if (version := manifest["format_version"]) != FORMAT_VERSION:
+        if (version := manifest["format_version"]) not in (FORMAT_VERSION, SMALL_FORMAT_VERSION):
             raise FaultfirstError(
                 f"The bundle {path} has format version {version}, and this faultfirst reads "
-                f"version {FORMAT_VERSION}. Use a later faultfirst."
+                f"versions up to {SMALL_FORMAT_VERSION}. Use a later faultfirst."
             )
         members = [member for member in archive.infolist() if _MEMBER.fullmatch(member.filename)]
         if (size := sum(member.file_size for member in members)) > MOST_BYTES:
@@ -94,6 +128,7 @@ def read_bundle(path: Path) -> Bundle:
             [str(subject) for subject in manifest["subjects"]],
             str(manifest["commit"]),
             {member.filename: member.CRC for member in members},
+            is_small=version == SMALL_FORMAT_VERSION,
         )
 
 

@@ -140,6 +140,7 @@ def test_the_page_is_self_contained_and_leads_with_the_finding(results):
     texts = [text for text in page.texts if text]
     assert texts[0].startswith("At made-up scale, PriCod finds faults sooner than every baseline")
     assert AWKWARD in texts
+    assert any(re.match(r"This run has \d+ of the study's 182 subjects, from ", x) for x in texts)
     assert "Planned but missing: news-lstm-coreml-natural." in texts
     assert "The same images after FGM" in page.attribute("alt")
     assert all(source.startswith("data:") for source in page.attribute("src"))

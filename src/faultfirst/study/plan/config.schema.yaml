@@ -138,7 +138,7 @@ properties:
     type: object
     additionalProperties: false
     properties:
-      embedding: {type: string}
+      embedding: {type: [string, "null"]}
       max_bin: {$ref: "#/$defs/count"}
       components:
         type: object
@@ -180,7 +180,7 @@ properties:
           points_a_hole: {$ref: "#/$defs/count"}
           mean_falls_by: {$ref: "#/$defs/share"}
       subject_alphas: *alphas
-      embedding: {type: string}
+      embedding: {type: [string, "null"]}
       ranker: {type: string}
       share: {$ref: "#/$defs/share"}
   resources:

@@ -33,7 +33,8 @@ class Jobs:
         self._subjects = {subject.name: subject for subject in all_subjects(settings)}
         self._selected = selected_subjects(settings)
         self._sources: dict[str, Source] = {}
-        self.natural_subjects = [s.name for s in self._selected if s.kind == NATURAL]
+        natural = [subject.name for subject in self._selected if subject.kind == NATURAL]
+        self.coverage_subjects = natural if settings["coverage"]["embedding"] else []
 
     def seed(self, *names: object) -> int:
         return seed_of(self._settings["seed"], *names)

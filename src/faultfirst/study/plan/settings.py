@@ -35,9 +35,14 @@ def resolve_settings(
     _check_rankers(settings)
     if not bundle:
         _check_other_functions(settings)
+    elif bundle.is_small and settings["own_subjects"]:
+        raise FaultfirstError(
+            f"config.own_subjects: a run from {bundle.path} computes no embedding, since that "
+            "bundle has none. Run your own subjects without `bundle`."
+        )
     _check_files(settings)
     _check_own_perturbations(settings)
-    return settings
+    return bundle.fitted(settings) if bundle else settings
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:
@@ -86,7 +91,8 @@ def _check_names(settings: Settings) -> None:
     for name in settings["label_curves"]["rankers"]:
         _require(name, settings["rankers"], "label_curves.rankers")
     for user in ("importance", "coverage"):
-        _require(settings[user]["embedding"], settings["embeddings"], f"{user}.embedding")
+        if settings[user]["embedding"]:
+            _require(settings[user]["embedding"], settings["embeddings"], f"{user}.embedding")
     _require(settings["coverage"]["ranker"], settings["rankers"], "coverage.ranker")
     _require_distinct(_RESERVED_NAMES, settings["noises"], settings["attacks"])
     _require_distinct(settings["baselines"], settings["rankers"])

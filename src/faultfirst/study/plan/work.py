@@ -73,9 +73,17 @@ class SubjectFiles:
         return files
 
     def bundled(self, settings: Settings) -> list[str]:
+        return self._stored_with(map(self.embeddings, embeddings_of(self.subject, settings)))
+
+    def in_small_bundle(self, settings: Settings) -> list[str]:
+        """No embeddings, but the orders of the rankers that read them, variants aside."""
+        entries = {name: settings["rankers"][name] for name in rankers_of(self.subject, settings)}
+        kept = [name for name, x in entries.items() if x.get("embedding") and "like" not in x]
+        return self._stored_with(map(self.ranking, kept))
+
+    def _stored_with(self, others: Iterable[str | list[str]]) -> list[str]:
         stored = self.stored()
-        embeddings = map(self.embeddings, embeddings_of(self.subject, settings))
-        arrays = paths_in([stored["compressed"], stored["original"], *embeddings])
+        arrays = paths_in([stored["compressed"], stored["original"], *others])
         facts = [array.removesuffix("npy") + "json" for array in arrays]
         return paths_in([*stored.values(), arrays, facts])
 
@@ -89,7 +97,7 @@ class SubjectFiles:
             files["changed_inputs"] = files["perturbed"].removesuffix("json") + "npy"
         if self.subject.kind in (NATURAL, "own"):
             files["deviation"] = self.evidence(["deviation"])["deviation"]
-            if question in (None, "rq5"):
+            if question in (None, "rq5") and settings["importance"]["embedding"]:
                 files["importance"] = f"{self.work}/importance/{name}.json"
             if question is None:
                 curves = [name for name in settings["label_curves"]["rankers"] if name in rankers]
@@ -119,6 +127,11 @@ def scored_files(work: str, settings: Settings, question: str | None) -> list[st
 def bundled_files(work: str, settings: Settings) -> list[str]:
     chosen = selected_files(work, settings)
     return paths_in(files.bundled(settings) for files in chosen if not files.subject.is_own)
+
+
+def small_bundle_files(work: str, settings: Settings) -> list[str]:
+    chosen = selected_files(work, settings)
+    return paths_in(files.in_small_bundle(settings) for files in chosen if not files.subject.is_own)
 
 
 def paths_in(values: Iterable[str | list[str]]) -> list[str]:

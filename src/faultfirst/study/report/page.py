@@ -95,6 +95,7 @@ def study_page(results: Results, published: Published, coverage_page: str = "") 
         badges=_BADGES,
         sections=[_section(section, results, published) for section in SECTIONS],
         coverage=scope.coverage_sentence(results, results.subjects),
+        part_of_study=scope.part_of_study(results),
         data=scope.data_used(results, results.subjects),
         runtimes=scope.runtimes(results.subjects),
         caveats=scope.caveats(results, results.subjects),
