@@ -149,6 +149,20 @@ def test_the_page_is_self_contained_and_leads_with_the_finding(results):
     assert {f"#table-{stem}" for stem in (*QUERY_OF, *FIGURE_STEMS)} <= anchors
 
 
+def test_a_researcher_s_ranker_is_in_the_headline_and_in_sight(tidy, tmp_path, tab):
+    scores = tidy["scores"]
+    added = scores[scores["ranker"] == "deepgini"].assign(ranker="disagreement")
+    results = saved(tmp_path, tidy | {"scores": pd.concat([scores, added])})
+    (page := tmp_path / "report.html").write_text(study_page(results, PUBLISHED), encoding="utf-8")
+    tab.set_viewport_size({"width": 1280, "height": 900})
+
+    tab.goto(page.as_uri())
+
+    assert "disagreement" in headline_text(results, PUBLISHED)
+    clipped = "boxes => boxes.filter(x => x.scrollWidth > x.clientWidth).map(x => x.ariaLabel)"
+    assert tab.eval_on_selector_all(".scroll", clipped) == []
+
+
 def test_the_page_places_every_table_and_figure_once():
     placed = [stem for section in SECTIONS for stem in f"{section.shown} {section.folded}".split()]
     assert sorted(placed) == sorted([*QUERY_OF, *FIGURE_STEMS])

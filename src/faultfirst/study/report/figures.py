@@ -4,6 +4,7 @@ import io
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import matplotlib
@@ -32,6 +33,7 @@ _LOOKS = {
     "pricod_our_embedding": ("#e69f00", "P"),
     OURS: ("#0072b2", "*"),
 }
+_NEWCOMERS_COLOURS = ("#b2182b", "#6b8e23", "#8c510a", "#01665e")
 _STYLE = {
     "axes.axisbelow": True,
     "axes.grid": True,
@@ -86,7 +88,10 @@ def _deviation_deciles(figure: Figure, results: Results, published: Published) -
     for axes, (title, faults) in zip(_panels(figure, len(panels)), panels.items(), strict=True):
         for marker, distance in zip("os^xD", table.values.index, strict=False):
             counts = faults.reindex([distance]).iloc[0]
-            axes.plot(range(1, 11), counts / counts.sum(), marker=marker, ms=4, label=distance)
+            # Hollow, since some distances give the same order and so the same line.
+            axes.plot(
+                range(1, 11), counts / counts.sum(), marker=marker, mfc="none", label=distance
+            )
         axes.set(
             title=title, xticks=range(1, 11), xlabel="Tenth of the inputs, most deviating first"
         )
@@ -133,7 +138,7 @@ def _deviation_cover(figure: Figure, results: Results, published: Published) -> 
     cover, subjects = features.deviation_cover(results)
     if not cover.to_numpy().any():
         return subjects
-    shares = (cover.sum() / cover.sum().sum()).sort_values()
+    shares = cover.div(cover.sum(axis=1), axis=0).mean().sort_values()
     axes = figure.subplots()
     bars = axes.barh(shares.index, shares, color="#0072b2", label="Here")
     axes.bar_label(bars, fmt="{:.1%}", padding=3)
@@ -154,7 +159,7 @@ def _apfd_by_labels(figure: Figure, results: Results, published: Published) -> p
         return table.subjects
     roles = table.values.groupby("role")
     for axes, (role, rows) in zip(_panels(figure, len(roles)), roles, strict=True):
-        for name in rows.columns.drop(["subjects", "accuracy"]):
+        for name in rows.dropna(axis=1, how="all").columns.drop(["subjects", "accuracy"]):
             axes.plot(range(len(rows)), rows[name], **_look(name, results))
         axes.set_xticks(range(len(rows)), rows.index.get_level_values("labels"))
         axes.set(title=_role_title(role, rows, results), xlabel="Labels", ylabel="APFD")
@@ -191,7 +196,8 @@ def _panels(figure: Figure, count: int) -> list[Axes]:
 
 
 def _look(name: str, results: Results) -> dict[str, Any]:
-    colour, marker = _LOOKS.get(name, (None, "x"))
+    added = dict(zip(newcomers(results)[1:], cycle(_NEWCOMERS_COLOURS), strict=False))
+    colour, marker = _LOOKS.get(name, (added.get(name), "x"))
     size = 7 if marker == "*" else 4
     return {"color": colour, "marker": marker, "ms": size, "label": results.ranker_title(name)}
 

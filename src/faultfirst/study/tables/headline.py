@@ -3,13 +3,13 @@
 import pandas as pd
 
 from faultfirst.study.tables.queries import group_means
-from faultfirst.study.tables.rankers import OURS
+from faultfirst.study.tables.rankers import OURS, newcomers
 from faultfirst.study.tables.results import ATTACK, NATURAL, NOISE, Results, naming
 from faultfirst.study.tables.table import Table, best_in_row
 
 
 def headline(results: Results) -> Table:
-    shown = ["random", "deepgini", "pricod", OURS]
+    shown = ["random", "deepgini", "pricod", *newcomers(results)]
     comparison = results.compare((*NATURAL, *NOISE, *ATTACK), ["deepgini"], beside=shown)
     rankers = [name for name in shown if name in comparison.rankers]
     rows = comparison.rows
