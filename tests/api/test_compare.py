@@ -230,7 +230,21 @@ def test_a_broken_candidate_does_not_lose_the_others(cli, truth):
     result = json.loads(said.out)
     assert (result["recommended"], list(result["not_compared"])) == ("fair", ["good"])
     assert "'good' was not compared" in said.err
-    cli(f"{LINE.replace('fair.npy ', '')} --labels labels.npy --check", status=3)
+    said = cli(f"{LINE.replace('fair.npy ', '')} --labels labels.npy --check", status=3)
+    assert "Not compared: 'good'." in said.out
+
+
+def test_like_remarks_on_several_candidates_are_made_once(cli, truth):
+    for name, wrong in (("fair", 1000), ("bad", 1200)):
+        np.save(name, scores((truth + 2 * (np.arange(ROWS) < wrong)) % 3))
+    (warning,) = json.loads(cli(f"{LINE} --json").out)["warnings"]
+    assert warning.startswith("With fair: The two models agree on only 50.0%")
+    assert warning.endswith("Likewise with bad.")
+
+
+def test_it_says_when_more_labels_cannot_change_the_recommendation(cli, truth):
+    assert "That is settled" in cli(f"{LINE} --sizes 1MB 2MB 3MB").out
+    assert "may yet take its place" in cli(f"{LINE} --sizes 2MB 1MB 3MB").out
 
 
 def test_models_are_sized_and_timed_and_the_original_runs_once(cli):

@@ -81,6 +81,17 @@ def test_a_small_loss_fails_a_class_only_under_the_exact_rule(truth, estimate):
     assert estimate(line)["class_verdict"] == "fail"
 
 
+def test_classes_of_which_little_is_known_are_counted_and_not_listed(truth, estimate):
+    truth = np.arange(1000) % 50
+    np.save("p.npy", np.eye(50)[truth])
+    np.save("q.npy", np.eye(50)[np.where(np.arange(1000) < 950, np.roll(truth, 1), truth)])
+    estimate(f"{MODELS} --budget 10 --out audit")
+    fill("audit/audit.csv", truth)
+    said = estimate(f"{MODELS} --max-drop 2% --out audit")
+    assert "next to nothing of 50 of the 50 classes" in said
+    assert "-100.00 and +100.00" not in said
+
+
 def test_an_audit_goes_on_without_the_models_and_skips_the_unsure(truth, estimate):
     skipped, *asked = estimate(f"{MODELS} --out audit --max-drop 1% --json")["to_label"]
     Path("p.npy").unlink(), Path("q.npy").unlink()

@@ -70,6 +70,8 @@ def _lines(result: "Comparison", out: str | None) -> Iterator[str]:
         pad = str.ljust if heading in wording.TEXT_COLUMNS else str.rjust
         padded.append([pad(cell, max(map(len, column))) for cell in column])
     yield from ("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+    if result.not_compared:
+        yield f"Not compared: {', '.join(map(repr, result.not_compared))}."
     for name, labels in wording.changed_labels(result).items():
         yield f"Most changed by {name!r}: {labels}."
     yield ""
@@ -80,7 +82,7 @@ def _lines(result: "Comparison", out: str | None) -> Iterator[str]:
         where = " and ".join(result.sheets)
         yield f"Labels to fill in: {len(result.to_label):,}, in {where}. Then run this again."
     elif result.to_label:
-        yield f"Labels missing: {len(result.to_label):,}. Give --out DIR for a sheet of them."
+        yield f"Inputs to label next: {len(result.to_label):,}. Give --out DIR for a sheet."
     elif reason := wording.why_labels_cannot_help(result):
         yield reason
     if out:

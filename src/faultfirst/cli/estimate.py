@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from faultfirst.analyses.estimate.findings import Estimate
 
 _CLASSES_SHOWN = 20
+_WIDEST_SHOWN = 1.0  # An interval of 100 points.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,7 +56,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _lines(result: "Estimate") -> Iterator[str]:
-    from faultfirst.report.gate_wording import estimate_verdicts, in_words
+    from faultfirst.report.gate_wording import (
+        estimate_verdicts,
+        in_words,
+        meaning_of_class_verdicts,
+    )
 
     done = result.sample_size - len(result.to_label) - result.unsure
     unsure = f", {result.unsure:,} unsure" if result.unsure else ""
@@ -69,6 +74,8 @@ def _lines(result: "Estimate") -> Iterator[str]:
         yield from _class_lines(result)
     if verdicts := estimate_verdicts(result):
         yield verdicts
+        if meaning := meaning_of_class_verdicts(result):
+            yield meaning
         yield f"The verdicts cover these inputs. {result.reading}"
     else:
         yield result.reading
@@ -78,16 +85,22 @@ def _lines(result: "Estimate") -> Iterator[str]:
 def _class_lines(result: "Estimate") -> Iterator[str]:
     from faultfirst.report.gate_wording import in_words
 
-    worst_first = sorted(
-        result.classes or (), key=lambda own: (own.verdict != "fail", own.change.low)
-    )
-    shown = worst_first[:_CLASSES_SHOWN]
+    classes = result.classes or []
+    telling = [
+        own
+        for own in classes
+        if own.verdict == "fail" or own.change.high - own.change.low < _WIDEST_SHOWN
+    ]
+    telling.sort(key=lambda own: (own.verdict != "fail", own.verdict == "pass", own.change.low))
+    shown = telling[:_CLASSES_SHOWN]
     width = max((len(own.name) for own in shown), default=0)
     for own in shown:
         words = [f"{own.name:<{width}}", own.verdict and f"{own.verdict:<9}"]
         yield "  " + "  ".join(filter(None, [*words, in_words(own.change)]))
-    if hidden := len(worst_first) - len(shown):
+    if hidden := len(telling) - len(shown):
         yield f"  … and {hidden:,} more in --json."
+    if vague := len(classes) - len(telling):
+        yield f"  The labels tell next to nothing of {vague:,} of the {len(classes):,} classes."
 
 
 def _next_step(result: "Estimate") -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Gather several candidates, each beside the original, so that only one is in memory at a time."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -18,6 +19,8 @@ from faultfirst.gathering.gather import gather_with_models
 from faultfirst.gathering.sources import GivenModel, Sources
 from faultfirst.runtimes.feeding.classifier import Classifier, model_files
 from faultfirst.runtimes.feeding.latency import latency_of
+
+_PERCENTAGE = re.compile(r"[\d.]+%")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Candidates:
     def __iter__(self) -> Iterator[Pair]:
         sources = self.sources
         heard: dict[str, Remarks] = {}
+        read_from: dict[str, str] = {}
         for name, source in self.given.items():
             own, pair = Remarks(is_logged=False), replace(sources, compressed=source)
             if heard and is_saved_output(source):  # Labels only help to check a model's settings.
@@ -49,7 +53,7 @@ class Candidates:
             except FaultfirstError as error:
                 self._set_aside_or_refuse(name, error)
                 continue
-            heard[name] = own
+            heard[name], read_from[name] = own, pool.candidate.source
             given = {"compressed": source, "original": sources.original}
             costs = {x: _costs(models[x], given[x], pool) for x in given if x in models}
             sources = _with_others_saved(sources, pool, outputs)
@@ -59,9 +63,11 @@ class Candidates:
             raise FaultfirstError(f"No candidate could be read. For {quoted(name)}: {reason}")
         for name, reason in self.not_compared.items():
             self.remarks.warn(f"The candidate {quoted(name)} was not compared. {reason}")
-        for sentence in _by_candidate({name: own.notes for name, own in heard.items()}):
+        for sentence in _by_candidate({name: own.notes for name, own in heard.items()}, read_from):
             self.remarks.note(sentence)
-        for sentence in _by_candidate({name: own.warnings for name, own in heard.items()}):
+        for sentence in _by_candidate(
+            {name: own.warnings for name, own in heard.items()}, read_from
+        ):
             self.remarks.warn(sentence)
 
     def _set_aside_or_refuse(self, name: str, error: FaultfirstError) -> None:
@@ -100,11 +106,15 @@ def _with_others_saved(sources: Sources, pool: Pool, outputs: list[Outputs]) -> 
     return replace(sources, original=kept(original), judges=named or None)
 
 
-def _by_candidate(said: Mapping[str, list[str]]) -> Iterator[str]:
-    """A remark that does not hold for all says whom it concerns."""
-    about = defaultdict(list)
+def _by_candidate(said: Mapping[str, list[str]], sources: Mapping[str, str]) -> Iterator[str]:
+    """A remark that does not hold for all says whom it concerns, and like ones are said once."""
+    alike: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for name, sentences in said.items():
         for sentence in sentences:
-            about[sentence].append(name)
-    for sentence, names in about.items():
-        yield sentence if len(names) == len(said) else f"With {', '.join(names)}: {sentence}"
+            pattern = _PERCENTAGE.sub("", sentence.replace(sources[name], ""))
+            alike[pattern][sentence].append(name)
+    for variants in alike.values():
+        (sentence, names), *others = variants.items()
+        whom = "" if len(names) == len(said) else f"With {', '.join(names)}: "
+        rest = ", ".join(name for _, more in others for name in more)
+        yield whom + sentence + (f" Likewise with {rest}." if rest else "")

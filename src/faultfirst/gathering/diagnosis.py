@@ -60,8 +60,7 @@ def _remark_on_scores(outputs: Outputs, pool: Pool) -> None:
     if not outputs.has_scores:
         beside = "alone" if np.isnan(outputs.confidences).all() else "with their confidences"
         pool.remarks.note(
-            f"{outputs.source} holds answers {beside}. The scores of all classes would order the "
-            "inputs better."
+            f"{outputs.source} holds answers {beside}. The scores of all classes would tell more."
         )
     elif not outputs.are_logits and len(outputs) >= _FEWEST_INPUTS:
         share = outputs.saturated_share

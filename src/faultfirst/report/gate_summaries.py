@@ -33,6 +33,7 @@ def estimate_summary(result: Estimate) -> str:
     return _paragraphs(
         "### faultfirst estimate" + (f": {result.gate}" if result.gate else ""),
         wording.estimate_verdicts(result),
+        wording.meaning_of_class_verdicts(result),
         _table(figures),
         "\n".join(f"- {_code(own.name)} fails: {wording.in_words(own.change)}" for own in worst),
         f"The figures cover these {counted(result.inputs, 'input')}. {result.reading}",

@@ -80,8 +80,12 @@ def recommendation(result: Comparison, name: str | None) -> str:
         why = "It has the best lower bound of those that pass"
     else:
         why = f"It is the {result.prefer} that passes"
-    unsettled = "" if result.is_settled else " An undecided candidate may yet take its place."
-    return f"Recommended: {name}. {why} for {limit}.{unsettled}"
+    outlook = ""
+    if not result.is_settled:
+        outlook = " An undecided candidate may yet take its place."
+    elif result.to_label:
+        outlook = " That is settled: more labels would only decide the others."
+    return f"Recommended: {name}. {why} for {limit}.{outlook}"
 
 
 def coverage_of(result: Comparison) -> str:
@@ -101,6 +105,12 @@ def why_labels_cannot_help(result: Comparison) -> str | None:
     if result.scope == "inputs":
         return "Only a label for the unsure inputs can decide the rest."
     return "No further label can decide the rest. Give more inputs, or --scope inputs."
+
+
+def meaning_of_class_verdicts(result: Estimate) -> str | None:
+    if result.class_verdict is None or result.by_class == "exact":
+        return None
+    return "A class fails only for a drop that chance does not explain, so a small one seldom can."
 
 
 def estimate_verdicts(result: Estimate) -> str | None:

@@ -10,6 +10,7 @@ from faultfirst.core.arrays import Ints
 
 _PRICE_OF_HEDGING = 0.3  # In log wealth: the best bettor holds only a part of the capital.
 _GUESS_ERROR = 0.1
+_BLIND_GUESS, _BLIND_ERROR = -0.15, 0.2  # Without scores: compression breaks more than it mends.
 _VAGUE_SHARE = 0.25
 _EARLY = 0.15
 
@@ -23,10 +24,9 @@ def steps_to_a_verdict(
     """
     done = len(drawn)
     rest = np.linspace(-1, 1, 400)  # The mean of the outcomes to come.
-    chances = bell(rest - limit, USUAL_LEAD)
-    if guess is not None:
-        informed = bell(rest - guess, math.sqrt(_GUESS_ERROR**2 + VARIANCE / count))
-        chances = _VAGUE_SHARE * chances + (1 - _VAGUE_SHARE) * informed
+    guess, error = (_BLIND_GUESS, _BLIND_ERROR) if guess is None else (guess, _GUESS_ERROR)
+    informed = bell(rest - guess, math.sqrt(error**2 + VARIANCE / count))
+    chances = _VAGUE_SHARE * bell(rest - limit, USUAL_LEAD) + (1 - _VAGUE_SHARE) * informed
     if done:
         surprise = done * (rest - drawn.mean()) ** 2 / (2 * VARIANCE)
         chances *= np.exp(surprise.min() - surprise)

@@ -11,6 +11,7 @@ from faultfirst.study.coverage.results import CHOICES
 from faultfirst.study.deployed import tables as deployed_tables
 from faultfirst.study.reference import explanations
 from faultfirst.study.reference.blocks import Query
+from faultfirst.study.reference.gates import gate_figure, labels_to_decide
 from faultfirst.study.reference.runs import results_in, table_in
 from faultfirst.study.tables.formats import markdown_grid, markdown_rows
 from faultfirst.study.tables.judges import NOT_TESTED
@@ -144,6 +145,8 @@ QUERIES: dict[str, Query] = {
         explanations.false_slices,
         explanations.planted_layers,
         explanations.mended_accuracy,
+        labels_to_decide,
+        gate_figure,
     )
 }
 
