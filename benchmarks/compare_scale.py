@@ -37,9 +37,13 @@ def main() -> None:
     in_own_process(make_outputs, Path.cwd())
     truth, names = np.load("truth.npy"), " ".join(f"q{n}.npy" for n in range(CANDIDATES))
     line = f"compare --original p.npy --compressed {names} --max-drop 2% --out out"
-    for title in ("the first run", "a further round", "another"):
-        measure(title, FAULTFIRST, line)
+    labels = 0
+    while True:
+        measure(f"a round, with {labels:,} labels" if labels else "the first run", FAULTFIRST, line)
         result = json.loads(Path("out/comparison.json").read_text())
+        if not result["to_label"]:
+            break
+        labels += len(result["to_label"])
         rows = "".join(f"{name},{truth[int(name)]}\n" for name in result["to_label"])
         Path(result["sheets"][0]).write_text("id,label\n" + rows)
     gate, began = open_gate(Path("out")), time.process_time()

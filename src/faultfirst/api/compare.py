@@ -27,7 +27,6 @@ from faultfirst.files.results.destinations import check_destination
 from faultfirst.files.results.gate_state import STATE_FILE, GateState, read_state, write_state
 from faultfirst.files.storage import atomic_files, write_json, write_text
 from faultfirst.gathering.candidate_names import named_candidates, sizes_by_name
-from faultfirst.gathering.candidates import Candidates
 from faultfirst.gathering.sources import Sources
 from faultfirst.gathering.stamps import stamp_of
 from faultfirst.report.comparison_page import comparison_page
@@ -174,6 +173,9 @@ def _gathered(
     remarks: Remarks,
 ) -> tuple[GateState, Pool]:
     """Also returns the first candidate's pool."""
+    # Here, since a further round of labels reads no model and should not wait for the readers.
+    from faultfirst.gathering.candidates import Candidates
+
     candidates = Candidates(sources, given, remarks)
     pairs = iter(candidates)
     first = next(pairs)
