@@ -88,7 +88,8 @@ def _costs(classifier: Classifier, source: Any, pool: Pool) -> dict[str, Any]:
     files = model_files(Path(source)) if is_path(source) else []
     return {
         "size": sum(file.stat().st_size for file in files) or None,
-        "latency": latency_of(classifier, pool.input_rows),
+        # A user's function may cost money, or count its calls.
+        "latency": latency_of(classifier, pool.input_rows, repeat=bool(files)),
     }
 
 
