@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import CDPSession, sync_playwright
 
 import faultfirst
 from faultfirst.server.ranking_job import RankingJob
@@ -61,6 +61,11 @@ def time_the_server(folder: Path, truth: np.ndarray) -> None:
     print(f"a new order from 100 labels: {time.process_time() - began:.1f} s of CPU")
 
 
+def cpu_of_the_page(meter: CDPSession) -> float:
+    metrics = meter.send("Performance.getMetrics")["metrics"]
+    return next(one["value"] for one in metrics if one["name"] == "ProcessTime")
+
+
 def time_the_page(folder: Path) -> None:
     with (
         subprocess.Popen([*COMMAND, folder, "--port", "0"], stdout=subprocess.PIPE) as server,
@@ -74,9 +79,14 @@ def time_the_page(folder: Path) -> None:
             page = browser.new_page()
             page.goto(server.stdout.readline().split()[1].decode(), timeout=0)
             page.wait_for_selector("#stage:focus", timeout=0)
+            meter = page.context.new_cdp_session(page)
+            meter.send("Performance.enable")
+            began = cpu_of_the_page(meter)
             times = np.array([page.evaluate(TIMED_KEY) for _ in range(ANSWERS)])
+            cpu = (cpu_of_the_page(meter) - began) / ANSWERS
         finally:
             server.kill()
+    print(f"the page's process, from a key to saved: {1000 * cpu:.0f} ms of CPU")
     for name, column in zip(("the page's script", "next card", "saved"), times.T, strict=True):
         print(f"{name}: median {np.median(column):.0f} ms, longest {column.max():.0f} ms")
 

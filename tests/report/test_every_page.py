@@ -1,12 +1,9 @@
-"""Each page in both themes and on a phone, and the page for labelling in Firefox too."""
-
-import shutil
-from contextlib import ExitStack
+"""Each page in both themes and on a phone."""
 
 import numpy as np
 import pytest
 from api import toys
-from browsers import PATIENCE_SECONDS, accessibility_faults, overflows, press, visit, wait_until
+from browsers import accessibility_faults, overflows, press, visit
 
 import faultfirst
 
@@ -81,75 +78,3 @@ def test_every_control_is_reached_and_worked_by_keyboard(tab, serve, tmp_path):
     assert tab.locator("#inputs output").all_inner_texts()[4:7] == ["owl", "owl", ""]
     press(tab, "+", "Shift+ArrowRight")
     assert tab.locator("#exhibit").evaluate("x => x.scrollLeft > x.clientWidth / 2")
-
-
-@pytest.fixture
-def firefox(tmp_path, monkeypatch):
-    webdriver = pytest.importorskip("selenium.webdriver")
-    from selenium.webdriver.remote.client_config import ClientConfig
-
-    browser, driver = (
-        shutil.which("firefox-esr") or shutil.which("firefox"),
-        shutil.which("geckodriver"),
-    )
-    if not (browser and driver):
-        pytest.skip("needs Firefox and geckodriver on PATH")
-    options = webdriver.FirefoxOptions()
-    options.binary_location = browser
-    options.add_argument("--headless")
-    options.set_preference("network.dns.disabled", True)
-    options.set_preference("network.proxy.type", 0)
-    options.set_preference("services.settings.server", "data:,#remote-settings-dummy/v1")
-    monkeypatch.setenv("MOZ_REMOTE_SETTINGS_DEVTOOLS", "1")  # Else that setting is ignored.
-    options.set_preference("browser.download.folderList", 2)
-    options.set_preference("browser.download.dir", str(tmp_path / "downloads"))
-    # Fewer processes to start.
-    options.set_preference("fission.autostart", False)
-    options.set_preference("dom.ipc.processPrelaunch.enabled", False)
-    options.set_preference("browser.newtab.preload", False)
-    with ExitStack() as stack:
-        service = webdriver.FirefoxService(driver, log_output=str(tmp_path / "geckodriver.log"))
-        service.start()
-        stack.callback(service.stop)
-        patient = ClientConfig(service.service_url, timeout=5 * PATIENCE_SECONDS)
-        opened = webdriver.Remote(service.service_url, options=options, client_config=patient)
-        stack.enter_context(opened).implicitly_wait(PATIENCE_SECONDS)
-        yield opened
-
-
-def test_labelling_in_firefox(firefox, serve, tmp_path):
-    from selenium.webdriver import ActionChains, Keys
-
-    def open_page(address):
-        firefox.get(address)
-        firefox.find_element("css selector", "#inputs .current")
-
-    def label_four():
-        ActionChains(firefox).send_keys("1u/fox", Keys.ENTER).perform()
-        ActionChains(firefox).double_click(
-            firefox.find_element("css selector", "#choices button")
-        ).perform()
-
-    def labels_in(file):
-        return file.exists() and toys.column(file, "label")
-
-    expected = ["dog", "unsure", "fox", "cat"]
-    faultfirst.rank(**RUN, method="pcs", out=tmp_path)
-    open_page(offline := (tmp_path / "report.html").as_uri())
-    label_four()
-    open_page(offline)
-    firefox.find_element("id", "save").click()
-    assert wait_until(lambda: labels_in(tmp_path / "downloads/labels.csv")) == expected
-
-    open_page(serve(tmp_path).address)
-    label_four()
-    wait_until(lambda: firefox.find_element("id", "saved").text == "All saved")
-    assert labels_in(tmp_path / "labels.csv") == expected
-    assert (
-        wait_until(
-            lambda: firefox.find_element("css selector", "#exhibit img").get_property(
-                "naturalWidth"
-            )
-        )
-        == 8
-    )

@@ -195,6 +195,15 @@ def test_long_names_and_right_to_left_text_fit_a_phone(show, tab):
     assert tab.locator("#choices button, #inputs output, #answers dd").evaluate_all(whole)
 
 
+def test_the_buttons_stay_in_place_as_the_counts_grow(show, tab):
+    for width in (1100, 1000, 390):
+        tab.set_viewport_size({"width": width, "height": 720})
+        show(inputs=IMAGES // (width % 7 + 2))
+        before = tab.locator("#choices").bounding_box()
+        press(tab, *"0123")
+        assert tab.locator("#choices").bounding_box() == before
+
+
 def test_pictures_shrink_until_the_page_is_small_enough(tmp_path, monkeypatch):
     monkeypatch.setattr(previews, "_MAX_IMAGE_BYTES", 300_000)
     noise = toys.tinted(40, side=224)[0]

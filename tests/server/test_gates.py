@@ -71,11 +71,13 @@ def test_an_audit_hides_the_answers_and_says_when_it_is_done(serve, tab, tmp_pat
     visit(tab, serve(tmp_path / "out").address)
     assert tab.locator("#answers").is_hidden()
     assert tab.locator("#exhibit img").evaluate("x => x.decode().then(() => x.naturalWidth)") == 8
+    assert tab.locator("#stop").is_hidden()
     press(tab, "Enter")  # Would take the model's answer.
     for name in asked:
         assert id_in_view(tab) == name
         press(tab, str(TRUTH[int(name)]))
     tab.wait_for_selector("#done:has-text('Done.')")
+    assert tab.inner_text("#stop") == "You can stop"
     assert not tab.locator("#inputs .fault, #inputs .right").count()
     result = faultfirst.estimate(**run)
     assert not result.to_label

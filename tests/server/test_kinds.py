@@ -1,5 +1,6 @@
 """Several labels an input, and a language model's questions, on both pages."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +66,19 @@ def test_a_question_is_answered_by_the_letter_of_one_of_its_options(open_page, t
     assert tab.locator("#choices button").count() == len(options[name])
     press(tab, "abcdefgh"[most - 1], "b")  # It has no such option.
     assert toys.read_rows(labels()) == [{"id": name, "label": "B"}]
+
+
+def test_a_long_question_shows_its_last_option(open_page, tab, tmp_path):
+    sample = json.loads(LOG.read_text().splitlines()[0])
+    for request in sample["arguments"].values():
+        request["arg_0"] = "A line of a passage.\n" * 50 + request["arg_0"]
+        request["arg_1"] = " rather" * 40 + request["arg_1"]
+    (tmp_path / "long.jsonl").write_text(json.dumps(sample))
+    open_page(compressed=tmp_path / "long.jsonl", method="pcs")
+    assert tab.inner_text("#exhibit").endswith("dark purple")
+    assert (
+        tab.locator("#exhibit").evaluate("x => x.scrollHeight - x.scrollTop - x.clientHeight") < 2
+    )
 
 
 def test_a_gate_takes_several_labels(serve, tmp_path):

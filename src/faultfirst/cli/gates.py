@@ -31,6 +31,8 @@ def add_gate_arguments(group: Any, *, required: bool) -> None:
 def show(arguments: argparse.Namespace, result: Any, lines: Iterable[str], failed: Any) -> None:
     """`failed` is the file of a model that failed, or None."""
     print(json.dumps(result.as_json(), indent=2) if arguments.json else "\n".join(lines))
+    if result.sheets and not arguments.json:
+        print(f"To label them in a browser: faultfirst label {shlex.quote(str(arguments.out))}")
     if failed is not None:
         words = options.as_words(arguments, compressed=failed)
         out = Path(arguments.out or ".") / "explanation"

@@ -9,6 +9,7 @@ from faultfirst.core.inputs import Inputs
 from faultfirst.core.pool import Pool
 from faultfirst.files.inputs import images
 from faultfirst.files.inputs.folders import THUMBNAIL_SIDE, ImageFolder, thumbnail
+from faultfirst.files.lm_eval.log import Questions
 from faultfirst.report.page import data_uri
 
 _MAX_IMAGE_BYTES = 10_000_000  # For one call, before base64 adds a third.
@@ -48,7 +49,10 @@ def _data_uri(file: bytes) -> str:
 def as_text(inputs: Inputs, row: int, most_characters: int) -> str:
     item = inputs.load(np.array([row]), None).items[0]
     if isinstance(item, str):
-        return item if len(item) <= most_characters else item[:most_characters] + "…"
+        if len(item) <= most_characters:
+            return item
+        has_options_last = isinstance(inputs, Questions)
+        return "…" + item[-most_characters:] if has_options_last else item[:most_characters] + "…"
     values = np.trim_zeros(np.ravel(item)) if item.dtype.kind in "iu" else np.ravel(item)
     shown = " ".join(f"{value:.6g}" for value in values[:_MAX_NUMBERS].tolist())
     return shown + " …" * (len(values) > _MAX_NUMBERS)

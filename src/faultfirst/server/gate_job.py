@@ -17,7 +17,7 @@ from faultfirst.files.results.audit_folder import LIVE_SHEET
 from faultfirst.files.results.fingerprints import check_labels_belong
 from faultfirst.files.results.saved_pool import reopen_inputs, rows_in
 from faultfirst.report.labelling.cards import Card, answer_line, card
-from faultfirst.report.labelling.gate_panel import gate_panel, what_now
+from faultfirst.report.labelling.gate_panel import STOP, gate_panel, what_now
 from faultfirst.server.job import Advice, Job, differences
 
 _RESULT_FILES = {"compare": "report.html", "estimate": "estimate.md"}
@@ -72,15 +72,19 @@ class GateJob(Job):
 class _GateAdvice(Advice):
     def __init__(self, job: GateJob, progress: Progress) -> None:
         self._job, self._panel = job, gate_panel(progress)
-        self._ending = None if progress.to_label else what_now(progress).finding
+        self._now = what_now(progress)
         self.rows = job.pool.ids.rows_of(progress.to_label)
 
     def card(self, pool: Pool, position: int) -> Card:
         return self._job.card(pool, self.rows[position])
 
     def shown(self, pool: Pool) -> dict[str, Any]:
-        tally = {"labelled": int(pool.is_answered.sum()), "faults": None}
-        return {"tally": tally, "panel": self._panel, "ending": self._ending}
+        return {
+            "tally": {"labelled": int(pool.is_answered.sum()), "faults": None},
+            "panel": self._panel,
+            "ending": None if len(self.rows) else self._now.finding,
+            "mayStop": self._now.step == STOP,
+        }
 
 
 def _pool_of(gate: OpenGate) -> Pool:

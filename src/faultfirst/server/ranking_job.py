@@ -90,7 +90,7 @@ class _RankingAdvice(Advice):
             found=int(job.found(pool).sum()),
             by_chance=None if np.isnan(self._rate) else self._rate * labelled,
             basis=self._basis,
-            outlook=outlook(None if chances is None else chances[is_open], job.request.target),
+            outlook=None if chances is None else outlook(chances[is_open], job.request.target),
             learnt_from=counted(self._label_count, "label"),
         )
         unsure = int((pool.is_unsure & ~job.pool.is_answered).sum())

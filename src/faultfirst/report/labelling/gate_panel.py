@@ -9,6 +9,8 @@ from faultfirst.report.comparison_page import TONES, Axis
 from faultfirst.report.gate_wording import in_words
 from faultfirst.report.page import render
 
+STOP = "You can stop."
+
 _FINEST, _WIDEST = 0.01, 0.5
 
 
@@ -71,9 +73,9 @@ def _of_comparison(progress: Progress) -> WhatNow:
     if not progress.to_label:
         if "undecided" in verdicts:
             finding += f" No input is left that could settle the {undecided}."
-        return WhatNow("You can stop.", finding, tone or "warn")
+        return WhatNow(STOP, finding, tone or "warn")
     if progress.recommended and progress.is_settled:
-        return WhatNow("You can stop.", f"{finding} More labels only settle the {undecided}.", tone)
+        return WhatNow(STOP, f"{finding} More labels only settle the {undecided}.", tone)
     if progress.recommended:
         finding += f" The {undecided} may yet do better."
     return WhatNow(f"Go on: about {counted(len(progress.to_label), 'more label')}.", finding, "")
@@ -90,9 +92,9 @@ def _of_estimate(progress: Progress) -> WhatNow:
             finding += " Run estimate again with a larger --budget, or label the unsure inputs."
         elif verdict:
             finding += " estimate.md has the verdict by class."
-        return WhatNow("You can stop.", finding, TONES[verdict] if verdict else "good")
+        return WhatNow(STOP, finding, TONES[verdict] if verdict else "good")
     if verdict == "fail":
-        return WhatNow("You can stop.", f"{finding} More labels only narrow the figures.", "bad")
+        return WhatNow(STOP, f"{finding} More labels only narrow the figures.", "bad")
     if verdict == "pass":
         finding += " The rest of the sample narrows the accuracy, and may show a class to fail."
     return WhatNow(f"Go on: {counted(left, 'more label')}.", finding, "")

@@ -5,6 +5,7 @@ const MOST_FOUND = 500;
 class Store {
   conflicts = [];
   isStopped = false;
+  mayStop = false;
   onChange = () => {};
   #marks = new Map(data.marks);
   #cards = new Map(data.cards.map((card) => [card.id, card]));

@@ -37,6 +37,7 @@ function moveTo(wanted) {
   if (navigator.userActivation?.hasBeenActive) exhibit.querySelector("audio")?.play().catch(() => {});
   setZoom(0);
   draw();
+  if (data.isQuestion) exhibit.scrollTop = exhibit.scrollHeight; // Its options come last.
   const tile = tiles.get(card?.id);
   const isInSight = tile?.offsetTop >= list.scrollTop && tile.offsetTop + tile.offsetHeight <= list.scrollTop + list.clientHeight;
   if (tile && !isInSight) list.scrollTop = tile.offsetTop - tile.offsetHeight - 12;
@@ -187,7 +188,8 @@ function drawStage() {
     return setText(byId("done"), view === "answered" ? "There is no further answer to show." : text);
   }
   const label = store.labelOf(card);
-  setText(byId("name"), card.rank ? `${card.rank}. ${card.id}` : card.id);
+  const name = /^\d+$/.test(card.id) ? `Input ${card.id}` : card.id;
+  setText(byId("name"), card.rank ? `${card.rank}. ${name}` : name);
   setText(byId("badge"), card.badge ?? "");
   setText(byId("given"), label !== null ? `Labelled: ${nameOf(label)}` : "");
   byId("accept").hidden = !card.predicted;
@@ -224,6 +226,7 @@ function drawState() {
   setText(byId("progress"), `${tally.labelled.toLocaleString("en")} labelled${found}`);
   setText(byId("saved"), status.text);
   Object.assign(byId("saved"), { className: `badge ${status.tone}`, hidden: !status.text });
+  setText(byId("stop"), store.mayStop ? "You can stop" : "");
   setText(byId("problem"), problem ?? "");
   byId("problem").hidden = !problem;
   byId("undo").disabled = !undoable.length;

@@ -13,6 +13,7 @@ class Store {
   onChange = () => {};
   tally = { labelled: 0, faults: null };
   ending = null;
+  mayStop = false;
   panel = "";
   #labels = new Map(); // As they are on disk, by row.
   #outbox = []; // Also kept in the browser, in case both the server and the tab end.
