@@ -35,8 +35,8 @@ function moveTo(wanted) {
   exhibit.replaceChildren(...(card ? [preloaded.get(card.id) ?? exhibitOf(card)] : []));
   exhibit.classList.toggle("short", !card?.image && card?.text === undefined);
   if (navigator.userActivation?.hasBeenActive) exhibit.querySelector("audio")?.play().catch(() => {});
-  setZoom(0);
   draw();
+  setZoom(0); // After drawing, since it makes the browser lay the page out.
   if (data.isQuestion) exhibit.scrollTop = exhibit.scrollHeight; // Its options come last.
   const tile = tiles.get(card?.id);
   const isInSight = tile?.offsetTop >= list.scrollTop && tile.offsetTop + tile.offsetHeight <= list.scrollTop + list.clientHeight;
