@@ -92,6 +92,16 @@ def test_without_inputs_labels_stay_with_the_outputs(show, tab):
     assert tab.inner_text("#progress").startswith("0 labelled")
 
 
+def test_the_first_releases_labels_are_found_for_a_table_in_any_order(show, save, tab, tmp_path):
+    (tmp_path / "t.csv").write_text("id,text\nb,one\nc,two\na,three\n")
+    scores = np.array([[0.6, 0.4], [0.3, 0.7], [0.9, 0.1]])
+    show(compressed=scores, inputs=tmp_path / "t.csv", classes=["cat", "dog"])
+    key = "faultfirst:1:e0edfb3f37b64ee6e9f27a40bb563ce4"  # That release's, for these.
+    tab.evaluate("key => localStorage.setItem(key, JSON.stringify([['b', 1]]))", key)
+    assert visit(tab, tab.url).inner_text("#progress").startswith("1 labelled")
+    assert save() == {"b": "dog"}
+
+
 def test_a_correction_stands_whether_made_on_the_page_or_in_the_file(show, save, tab):
     first = str(show(inputs=IMAGES).ids[0])
     press(tab, "0", "0")

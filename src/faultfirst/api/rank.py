@@ -217,7 +217,7 @@ def _as_ranking(pool: Pool, order: Order, request: Request) -> Ranking:
         task=pool.task.name,
         classes=pool.classes.names,
         class_count=pool.classes.count,
-        labelled=pool.ids.take(pool.labelled),
+        labelled=pool.ids.take(pool.labelled[np.argsort(pool.input_rows[pool.labelled])]),
         skipped=pool.skipped,
         notes=pool.remarks.notes,
         warnings=pool.remarks.warnings,

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from dataclasses import replace
 
 import numpy as np
 
@@ -38,6 +39,8 @@ def model_mark(outputs: Outputs) -> str:
 
 def released_mark(pool: Pool) -> str:
     """The one key under which the first release kept all labels of a ranking."""
+    if (np.diff(pool.input_rows) < 0).any():  # It took the rows as they were given.
+        pool = replace(pool, embeddings=None).take(np.argsort(pool.input_rows))
     content = hashlib.sha256(pool.candidate.answers.tobytes())
     content.update(repr((pool.ids.names, pool.classes.count, pool.classes.names)).encode())
     content.update(pool.candidate.probabilities[:100].round(2).tobytes())
