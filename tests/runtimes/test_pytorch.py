@@ -1,5 +1,7 @@
 import json
 import zipfile
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -179,3 +181,14 @@ def test_other_hugging_face_folders_are_refused(tmp_path, config, weights, messa
     path.write_text(json.dumps(json.loads(path.read_text()) | config))
     with pytest.raises(FaultfirstError, match=message):
         load_model(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["cuda.matmul", "cudnn.conv", "mkldnn.matmul"])
+def test_a_users_leave_to_round_is_suspended_while_the_module_runs(name, request):
+    kernel = attrgetter(name)(torch.backends)
+    request.addfinalizer(partial(setattr, kernel, "fp32_precision", kernel.fp32_precision))
+    kernel.fp32_precision = "tf32"
+    network, seen = small_network(), []
+    network.register_forward_hook(lambda *_: seen.append(kernel.fp32_precision))
+    load_model(network).forward(IMAGES)
+    assert (seen, kernel.fp32_precision) == (["ieee"], "tf32")

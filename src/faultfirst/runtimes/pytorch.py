@@ -1,7 +1,7 @@
 """PyTorch models: a program saved by `torch.export.save`, or a module that is already in memory."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -60,14 +60,16 @@ def wrap(module: Any, *, source: str, threads: int = 1, output: str | None = Non
 
 @contextmanager
 def inference(threads: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        # On a GPU, convolutions would round to TF32's 10 bits, which would pass for compression.
-        with torch.no_grad(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            yield
-    finally:
-        torch.set_num_threads(before)
+    # These may be set to round to TF32 or bfloat16, which would pass for compression.
+    cuda, cudnn, cpu = torch.backends.cuda, torch.backends.cudnn, torch.backends.mkldnn
+    kernels = cuda.matmul, cudnn.conv, cudnn.rnn, cpu.matmul, cpu.conv, cpu.rnn
+    with ExitStack() as restoring, torch.no_grad():
+        restoring.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(threads)
+        for kernel in kernels:
+            restoring.callback(setattr, kernel, "fp32_precision", kernel.fp32_precision)
+            kernel.fp32_precision = "ieee"
+        yield
 
 
 @contextmanager
