@@ -121,7 +121,7 @@ class _Checker:
                 f"The accuracy of {self.name} on the {len(labelled):,} labels is {accuracy:.1%}, "
                 "which is implausible. Check that the labels number the classes as the model "
                 "does, from 0. "
-                + (self._mixed_up(labelled) or _CHECK + _other_cause(self.classifier))
+                + (self._mixed_up(labelled) or _check(self.pool) + _other_cause(self.classifier))
             )
         elif not are_hard and (mixed_up := self._mixed_up(labelled)):
             self.pool.remarks.warn(f"The classes of {self.name} look mixed up. {mixed_up}")
@@ -163,7 +163,7 @@ class _Checker:
         information = {name: _information(answers.probabilities) for name, answers in tried.items()}
         best = max(information, key=information.__getitem__, default=AS_GIVEN)
         if best == AS_GIVEN or information[best] < 2 * information[AS_GIVEN] + 0.1:
-            return _CHECK
+            return _check(self.pool)
         return f"Try --{best}, with which it tells the inputs apart far better."
 
     def _better_setting(self, rows: Ints, are_hard: bool) -> str | None:
@@ -187,13 +187,20 @@ class _Checker:
         )
 
 
-def _agreement_advice(pool: Pool, classifiers: Classifiers, cache: Cache) -> str:
-    rows = _sample(np.arange(len(pool.ids)))
+def _check(pool: Pool) -> str:
+    are_texts = pool.inputs is not None and pool.inputs.kind == "texts"
+    return "Check the preprocessing: --tokenizer." if are_texts else _CHECK
+
+
+def _pairs_by_flag(
+    pool: Pool, classifiers: Classifiers, cache: Cache, rows: Ints, only: Collection[str] | None
+) -> dict[str, tuple[Ints, Ints]]:
+    """The compressed model's answers and the original's."""
     options = []
     for outputs in filter(None, (pool.candidate, pool.original)):
         tried = {}
-        if outputs.name in classifiers:
-            tried = answers_by_setting(classifiers[outputs.name], pool.input_rows[rows], cache)
+        if classifier := classifiers.get(outputs.name):
+            tried = answers_by_setting(classifier, pool.input_rows[rows], cache, only)
         predicted = {name: _predicted(each, pool) for name, each in tried.items()}
         options.append(predicted or {AS_GIVEN: outputs.answers[rows]})
     compressed, original = options
@@ -201,7 +208,20 @@ def _agreement_advice(pool: Pool, classifiers: Classifiers, cache: Cache) -> str
         f"--{name}": (compressed[name], original[name]) for name in compressed.keys() & original
     }
     pairs |= {f"--compressed-{name}": (q, original[AS_GIVEN]) for name, q in compressed.items()}
-    pairs |= {f"--original-{name}": (compressed[AS_GIVEN], p) for name, p in original.items()}
+    return pairs | {f"--original-{name}": (compressed[AS_GIVEN], p) for name, p in original.items()}
+
+
+def _agreement_advice(pool: Pool, classifiers: Classifiers, cache: Cache) -> str:
+    rows = _sample(np.arange(len(pool.ids)))
+    # Only the neighbours that come close on a few inputs are tried on the rest.
+    first = _pairs_by_flag(pool, classifiers, cache, rows[:_FEWEST_INPUTS], None)
+    rivals = {
+        flag.removeprefix("--").removeprefix("compressed-").removeprefix("original-")
+        for flag, pair in first.items()
+        if np.equal(*pair).mean() >= _LOWEST_AGREEMENT - 0.15
+        and _kappa(*pair) >= _kappa(*first["--"])
+    }
+    pairs = _pairs_by_flag(pool, classifiers, cache, rows, rivals)
     # One change for both models is the likelier mistake, so it wins a near tie.
     merit = {
         flag: _kappa(*pair) + 0.03 * (not flag.startswith(("--compressed-", "--original-")))
@@ -210,7 +230,7 @@ def _agreement_advice(pool: Pool, classifiers: Classifiers, cache: Cache) -> str
     best = max(merit, key=merit.__getitem__)
     agreement = np.equal(*pairs[best]).mean()
     if merit[best] < merit["--"] + 0.1 or agreement < _LOWEST_AGREEMENT:
-        return f"Check that they list their classes and inputs in the same order. {_CHECK}"
+        return f"Check that they list their classes and inputs in the same order. {_check(pool)}"
     return f"Try {best}: they then agree on {agreement:.0%} of {len(rows)} inputs."
 
 
