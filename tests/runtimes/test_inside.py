@@ -113,6 +113,39 @@ def test_a_layer_with_an_outlying_weight_is_kept_in_float(tmp_path, is_static):
     assert flips_after_onnx_advice(result, original) < result.flips / 4
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("minus_infinity", [-np.inf, np.finfo(np.float32).min])
+def test_every_quantized_attention_mask_is_kept_in_float(tmp_path, minus_infinity):
+    sharp = WEIGHTS | {"second": 4 * WEIGHTS["second"], "third": 20 * WEIGHTS["third"]}
+    model = onnx.load(original := save_network(tmp_path / "float.onnx", sharp))
+    mask = np.where(np.arange(32) < 4, minus_infinity, 0).astype(np.float32)
+    model.graph.initializer.append(numpy_helper.from_array(mask, "mask"))
+    for place, name in ((5, "third"), (3, "second")):
+        del model.graph.node[place]
+        for node in (
+            helper.make_node("Softmax", [f"{name}.masked"], [f"{name}.relu"], f"{name}/Softmax"),
+            helper.make_node("Add", [f"{name}.out", "mask"], [f"{name}.masked"], f"{name}/Add"),
+        ):
+            model.graph.node.insert(place, node)
+    onnx.save(model, original)
+    result = explain(original, quantized(original))
+    assert "attention mask was quantized" in result.summary[1]
+    assert {"second/Add", "third/Add"} <= set(result.advice.keep_in_float)
+    assert flips_after_onnx_advice(result, original) < result.flips / 2
+
+
+def test_the_advice_keeps_four_bit_weights_and_says_when_they_are_too_few(tmp_path):
+    square = {f"layer{n}": np.linalg.qr(RANDOM.normal(size=(32, 32)))[0] for n in range(12)}
+    weights = {name: (2**0.5 * values).astype(np.float32) for name, values in square.items()}
+    weights = {"first": WEIGHTS["first"], **weights, "head": WEIGHTS["head"]}
+    original = save_network(tmp_path / "float.onnx", weights)
+    onnx.save(onnx.version_converter.convert_version(onnx.load(original), 21), original)
+    result = explain(original, quantized(original, weight_type=quantization.QuantType.QInt4))
+    assert "weight_type=quantization.QuantType.QInt4" in result.advice.code
+    assert result.advice.sentence.startswith("Compress less")
+    assert len(result.advice.keep_in_float) < len(weights)
+
+
 def test_a_renamed_graph_is_reported_by_the_originals_names(original):
     changed = WEIGHTS | {"second": np.round(WEIGHTS["second"] * 3) / 3}
     renamed = dict(zip(["a", "b", "c", "head"], changed.values(), strict=True))

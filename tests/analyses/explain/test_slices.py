@@ -121,6 +121,22 @@ def test_a_region_of_the_embedding(logits, rng):
     assert_is(found, planted)
 
 
+def test_a_region_is_told_by_a_plain_property_that_goes_with_it(logits, rng):
+    planted = rng.random(COUNT) < 0.1
+    embeddings = rng.normal(size=(COUNT, 8)) + 6 * planted[:, None]
+    site = np.where(planted | (rng.random(COUNT) < 0.25), "A", "B")
+    metadata = {"id": range(COUNT), "site": site}
+    found = explain(logits, planted, rng, embeddings=embeddings, metadata=metadata).slices[0]
+    assert found.kind == "region"
+    assert "% of it fits: site is A" in found.description
+
+
+def test_a_slice_stands_out_though_most_answers_flip(logits, rng):
+    planted = logits.argmax(axis=1) == 1
+    compressed = flipped(logits, rng.random(COUNT) < np.where(planted, 0.95, 0.7))
+    assert_is(faultfirst.explain(original=logits, compressed=compressed).slices[0], planted)
+
+
 def test_a_class_that_draws_flips_from_everywhere(logits, rng):
     compressed = logits.copy()
     compressed[rng.random(COUNT) < 0.1, 2] = 30

@@ -1,5 +1,6 @@
 """What to try, as a sentence and as lines for the quantizer that made the model."""
 
+import re
 from collections.abc import Sequence
 
 from faultfirst.analyses.explain.findings import Advice, LayerBlame
@@ -8,14 +9,20 @@ from faultfirst.runtimes.inside.graph import Recipe
 
 _SHARE_TO_MEND = 0.8
 _LEAST_BLAME = 0.05
+_MOST_BLAME_LEFT = 0.4
 _MOST_IN_FLOAT = 5
+_GLARING_ERROR = 0.1
+_LARGEST_SHARE_IN_FLOAT = 1 / 3
+_STUBBORN = ("weights", "rounding", "mask")  # No calibration set mends these.
+_HEAVY_PART = re.compile(r"/(Conv[123]D|convolution|depthwise|MatMul)[_\d]*$")
 _FEEDS = "calibration_inputs"
 
 
 def short(name: str) -> str:
-    """TFLite names a fused op after all its parts, and the first tells enough."""
-    first, *others = name.split(";")
-    return first + ";…" * bool(others)
+    """TFLite names a fused op after all its parts, and the one with the weights tells most."""
+    parts = name.split(";")
+    heavy = [part for part in parts if _HEAVY_PART.search(part)]
+    return (heavy[-1] if heavy else parts[0]) + ";…" * (len(parts) > 1)
 
 
 def culprits(layers: Sequence[LayerBlame]) -> list[LayerBlame]:
@@ -28,21 +35,36 @@ def culprits(layers: Sequence[LayerBlame]) -> list[LayerBlame]:
     return found
 
 
+def _to_spare(layers: Sequence[LayerBlame]) -> list[LayerBlame]:
+    """A transformer repeats its faults in every block, and the worst hides the others' harm."""
+    spared = [x for x in culprits(layers) if x.cause in _STUBBORN][:_MOST_IN_FLOAT]
+    glaring = [x for x in layers if x.cause in _STUBBORN and x.own_error > _GLARING_ERROR]
+    most = _LARGEST_SHARE_IN_FLOAT * sum(x.has_weights for x in layers)
+    if spared and sum(x.has_weights for x in glaring) <= most:
+        spared += glaring
+    return [x for x in layers if x in spared or x.cause == "mask"]
+
+
 def advise(layers: Sequence[LayerBlame], recipe: Recipe, calibration: int) -> Advice:
-    blamed = culprits(layers)
-    stubborn = [x for x in blamed if x.cause in ("weights", "rounding")][:_MOST_IN_FLOAT]
+    blamed, stubborn = culprits(layers), _to_spare(layers)
     names = list(dict.fromkeys(node for layer in stubborn for node in layer.nodes))
     if recipe.kind == "dynamic":  # ONNX Runtime renames a Gemm before it reads the list.
         names += [f"{x.name}_MatMul" for x in layers if x.op == "Gemm" and x.name in names]
     steps = []
-    if recipe.kind == "static" and (len(stubborn) < len(blamed) or not stubborn):
+    if recipe.kind == "static" and any(x.cause not in _STUBBORN for x in blamed):
         steps.append(f"calibrate again on the {counted(calibration, 'input')} in calibration.csv")
     if stubborn:
-        steps.append(f"keep {some_of([short(layer.name) for layer in stubborn])} in float")
+        steps.append(f"keep {some_of([short(layer.name) for layer in stubborn], 3)} in float")
     if not steps:
         sentence = "No few layers bear the blame, so compress less: more bits, or less pruning."
         return Advice(sentence=sentence, keep_in_float=[])
     sentence = f"To mend it, {' and '.join(steps)}."
+    left = sum(x.blame or 0 for x in layers if x.cause in _STUBBORN and x not in stubborn)
+    if left > _MOST_BLAME_LEFT:
+        sentence = (
+            f"Compress less, with more bits or less pruning: to {' and '.join(steps)} leaves "
+            f"{left:.0%} of the blame."
+        )
     lines = (_for_onnx if recipe.format == "onnx" else _for_tflite)(recipe, names)
     return Advice(sentence=sentence, keep_in_float=names, code="\n".join(lines))
 
@@ -78,10 +100,13 @@ def _for_tflite(recipe: Recipe, in_float: list[str]) -> list[str]:
     ]
 
 
+def _quant_type(dtype: str) -> str:
+    return "Q" + dtype.replace("u", "U").replace("int", "Int")
+
+
 def _for_onnx(recipe: Recipe, in_float: list[str]) -> list[str]:
     if recipe.kind == "weights":
         return [f"nodes_to_exclude = {in_float!r}  # Give this to your quantizer."]
-    types = {"int8": "QInt8", "uint8": "QUInt8", "int16": "QInt16", "uint16": "QUInt16"}
     lines = ["from onnxruntime import quantization", ""]
     arguments = ["original_path", "mended_path"]
     if recipe.kind == "static":
@@ -98,10 +123,10 @@ def _for_onnx(recipe: Recipe, in_float: list[str]) -> list[str]:
         arguments += [
             "Reader()",
             f"quant_format=quantization.QuantFormat.{layout}",
-            f"activation_type=quantization.QuantType.{types[recipe.activations]}",
+            f"activation_type=quantization.QuantType.{_quant_type(recipe.activations)}",
         ]
     arguments += [
-        f"weight_type=quantization.QuantType.{types[recipe.weights]}",
+        f"weight_type=quantization.QuantType.{_quant_type(recipe.weights)}",
         f"per_channel={recipe.per_channel}",
     ]
     arguments += [f"op_types_to_quantize={list(recipe.ops)!r}"] * bool(recipe.ops)

@@ -9,7 +9,8 @@ FORMAT_VERSION = 1
 
 # "wide range": the inputs use little of what was calibrated. "rounding": they use it, and its steps
 # are too coarse all the same. "weights": the error is in the op itself, not in holding its result.
-Cause = Literal["clipping", "wide range", "rounding", "weights", "none"]
+# "mask": an attention mask was quantized, whose minus infinity leaves no steps for other values.
+Cause = Literal["clipping", "wide range", "rounding", "weights", "mask", "none"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +41,7 @@ class LayerBlame:
 
     name: str  # In the original model.
     op: str
+    has_weights: bool
     position: int  # From 1, in the order in which the layers run.
     blame: float | None  # Its share of the harm to the scores; None if it was not tried alone.
     own_error: float

@@ -21,11 +21,11 @@ def what_got_worse(
     if not slices:
         return f"{total}, and nothing stands out among the inputs."
     first = slices[0]
-    rates = f"{percent(first.flip_rate)} against {percent(first.rest_flip_rate)} elsewhere"
+    rates = f"{percent(first.flip_rate)} flip against {percent(first.rest_flip_rate)} elsewhere"
     if first.kind == "new answer":
         drawing = None
     drift = f", and {drawing[1]:,} of the flips went to class {drawing[0]}" if drawing else ""
-    return f"{total}, above all in this slice: {first.description}, with {rates}{drift}."
+    return f"{total}, above all in this slice: {first.description}, where {rates}{drift}."
 
 
 def likely_cause(layers: Sequence[LayerBlame]) -> str:
@@ -40,6 +40,8 @@ def likely_cause(layers: Sequence[LayerBlame]) -> str:
 
 
 def fault(layer: LayerBlame) -> str:
+    if layer.cause == "mask":
+        return "its attention mask was quantized, and minus infinity leaves no steps for the rest"
     if layer.cause == "weights" or not (layer.calibrated_range and layer.seen_range):
         return f"its compressed weights or arithmetic are off by {percent(layer.own_error)}"
     held, seen = (

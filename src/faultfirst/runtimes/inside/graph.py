@@ -17,6 +17,8 @@ Feed = Sequence[Array]  # One array for each input of the graph.
 # A "finish", such as a ReLU, is often fused into the op before it. A "move" changes no value.
 Part = Literal["weights", "finish", "move", "quantize", "dequantize", "other"]
 
+_COARSEST_STEP = 1e6
+
 
 @dataclass(frozen=True)
 class Steps:
@@ -33,6 +35,11 @@ class Steps:
     @property
     def high(self) -> float:
         return (int(np.iinfo(self.dtype).max) - self.zero_point) * self.scale
+
+    @property
+    def holds_a_mask(self) -> bool:
+        """An attention mask's minus infinity, beside which every other value rounds to nothing."""
+        return not self.scale < _COARSEST_STEP
 
     def real(self, stored: Array) -> Floats:
         return (stored.astype(np.float32) - self.zero_point) * np.float32(self.scale)

@@ -36,6 +36,7 @@ _INTEGER_OP = re.compile(r"^(QLinear|DynamicQuantize(?!Linear)|Q(?=Gemm))|(Integ
 _SUFFIX = re.compile(r"(_quantized|_(De)?[qQ]uantizeLinear\w*)$")
 _FLOATS = {"tensor(float)": "float32", "tensor(float16)": "float16", "tensor(double)": "float64"}
 _INTEGERS = {f"tensor({name})": name for name in ("int8", "uint8", "int16", "uint16")}
+_WEIGHT_TYPES = ("int4", "uint4", "int8", "uint8", "int16", "uint16")
 
 
 class OnnxGraph(Graph):
@@ -137,23 +138,30 @@ class OnnxGraph(Graph):
 
     def _recipe(self) -> Recipe:
         nodes, constants = self._model.graph.node, self._constants
-        tables = [each for each in constants.values() if len(each.dims) > 1]
-        is_unsigned = any(each.data_type == onnx.TensorProto.UINT8 for each in tables)
-        is_signed = any(each.data_type == onnx.TensorProto.INT8 for each in tables)
+        tables = {name: each.data_type for name, each in constants.items() if len(each.dims) > 1}
+        stored = {onnx.TensorProto.DataType.Name(kind).lower() for kind in tables.values()}
         scales = [each for name, each in constants.items() if name.endswith("_scale")]
         is_dynamic = any(node.op_type.startswith("DynamicQuantize") for node in nodes)
         integer = {_INTEGER_OP.sub("", x.op_type) for x in nodes if _INTEGER_OP.search(x.op_type)}
         heavy = [node for node in self.nodes if node.part == "weights"]
         quantized = {node.op for node in heavy if node.is_emulated or node.op in integer}
         in_float = [tap for tap in self.taps if tap.node.part == "other" and not tap.steps]
+        has_float_words = any(
+            node.op_type == "Gather" and tables.get(node.input[0]) == onnx.TensorProto.FLOAT
+            for node in nodes
+        )
+        if self.steps:
+            are_some_spared = len(in_float) > len(heavy)
+        else:
+            are_some_spared = has_float_words or any(node.op_type == "Conv" for node in nodes)
         return Recipe(
             "onnx",
             "static" if self.steps else "dynamic" if is_dynamic else "weights",
             activations=next((steps.dtype.name for steps in self.steps.values()), "int8"),
-            weights="uint8" if is_unsigned and not is_signed else "int8",
+            weights=next((kind for kind in _WEIGHT_TYPES if kind in stored), "int8"),
             per_channel=any(np.prod(each.dims) > 1 for each in scales),
             has_integer_ops=bool(integer),
-            ops=tuple(sorted(quantized)) if self.steps and len(in_float) > len(heavy) else (),
+            ops=tuple(sorted(quantized)) if are_some_spared else (),
         )
 
 

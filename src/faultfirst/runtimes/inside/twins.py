@@ -36,6 +36,7 @@ class Layer:
     name: str
     op: str
     has_weights: bool
+    quantizes_a_mask: bool
     nodes: tuple[str, ...]
     tensor: str
     compressed_tensor: str
@@ -103,7 +104,7 @@ class Twins:
             self._partners = {mine.key: other for mine, other in pairs}
             self.unmatched = _unmatched(ours, pairs)
             self.layers = [self._layer(ours, theirs, key) for key in self._partners]
-            self.bounds = list(self._bounds(ours, theirs))
+            self.bounds = [x for x in self._bounds(ours, theirs) if not x.steps.holds_a_mask]
             self._read = theirs.reader([tap.key for tap in self._partners.values()])
             self._run = ours.spliced(list(self._partners))
             first = self._run(next(self._feeds(probes[:1])).original, {}, {})
@@ -161,10 +162,12 @@ class Twins:
         heavy = [node for node in nodes if node.part == "weights"]
         main = (heavy or [node for node in nodes if node.part == "other"] or nodes)[-1]
         keys = list(self._partners)
+        masks = {theirs.name_of(x) for x, steps in theirs.steps.items() if steps.holds_a_mask}
         return Layer(
             name=main.name,
             op=main.op,
             has_weights=bool(heavy),
+            quantizes_a_mask=any(ours.name_of(x) in masks for node in nodes for x in node.outputs),
             nodes=tuple(node.name for node in nodes),
             tensor=ours.name_of(key),
             compressed_tensor=theirs.name_of(self._partners[key].key),

@@ -18,7 +18,7 @@ from faultfirst.core.outputs import Outputs
 LEAST_FLIPS = 5
 _LARGEST_SHARE = 0.8
 # With many inputs any difference is significant. A slice must also matter.
-_LEAST_RATIO, _LEAST_EXCESS = 1.5, 0.02
+_LEAST_ODDS_RATIO, _LEAST_EXCESS = 1.5, 0.02
 _GLARING_RATIO, _GLARING_EXCESS = 5, 0.2
 
 
@@ -38,7 +38,7 @@ class Evidence:
 
     weights: Floats
     totals: Floats
-    least_ratio: float = _LEAST_RATIO
+    least_ratio: float = 1  # Of the flip rates.
     least_excess: float = _LEAST_EXCESS
 
     @classmethod
@@ -61,8 +61,12 @@ class Evidence:
         is_open &= flips - expected >= self.least_excess * size
         inside = sums[:, is_open]
         rest = np.maximum(self.totals[:, None] - inside, 0)
-        matters = inside[1] * rest[2] >= self.least_ratio * rest[1] * inside[2]
-        matters &= inside[1] * rest[0] >= self.least_ratio * rest[1] * inside[0]
+        # In odds, since no rate can be 1.5 times the rest's once most answers flip.
+        observed, kept = inside[1] * (rest[0] - rest[1]), rest[1] * (inside[0] - inside[1])
+        due, due_kept = inside[2] * (rest[0] - rest[2]), rest[2] * (inside[0] - inside[2])
+        matters = observed * due_kept >= _LEAST_ODDS_RATIO * kept * due
+        matters &= observed >= _LEAST_ODDS_RATIO * kept
+        matters &= inside[1] * rest[0] > self.least_ratio * rest[1] * inside[0]
         strengths = np.zeros(size.shape)
         strengths[is_open] = matters * (_surprise(*inside) + _surprise(*rest))
         return strengths

@@ -25,6 +25,7 @@ _MOST_ROUNDS = 8
 _MOST_OVERLAP = 0.7
 _ALIKE = 0.9
 _LEAST_RATE_TO_JOIN = 0.75
+_LEAST_CONTRAST = 0.6  # The share of a region that meets a condition, less the rest's.
 
 
 class Search:
@@ -77,7 +78,22 @@ class Search:
         if counts.max() > 0.6 * len(rows):
             name = pool.task.named(answers[counts.argmax()], pool.classes)
             parts.append(f"{counts.max() / len(rows):.0%} of class {name}")
-        return replace(candidate, description=f"a region of the embedding: {', '.join(parts)}")
+        description = f"a region of the embedding: {', '.join(parts)}"
+        if trait := self._trait(candidate.members):
+            description += f"; {trait}"
+        return replace(candidate, description=description)
+
+    def _trait(self, members: Bools) -> str | None:
+        """The plain condition that best tells these inputs from the rest, if one does."""
+        weights = np.stack([members / members.sum(), ~members / max((~members).sum(), 1)])
+        best, trait = _LEAST_CONTRAST, None
+        for axis in self._axes:
+            inside, outside = axis.sums(weights, axis.runs)
+            place = (inside - outside).argmax()
+            if (contrast := inside[place] - outside[place]) > best and axis.name != "class":
+                words = axis.words(*axis.runs[place])
+                best, trait = contrast, f"{inside[place]:.0%} of it fits: {words}"
+        return trait
 
 
 def _best(candidates: Iterable[Candidate]) -> Candidate | None:

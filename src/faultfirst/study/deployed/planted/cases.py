@@ -13,8 +13,8 @@ from faultfirst.study.deployed.planted.layer_cases import layer_cases
 from faultfirst.study.deployed.planted.slice_cases import Row, routed_cases, uncalibrated_case
 from faultfirst.study.deployed.planted.subjects import Role
 
-# For each subject: inputs in a slice case, runs with scattered flips, and damaged layers.
-_SIZES = {"report": (2000, 50, 12), "development": (800, 2, 3)}
+# For each subject: inputs in a slice case, runs of each way to scatter flips, and damaged layers.
+_SIZES = {"report": (2000, 25, 12), "development": (800, 2, 3)}
 
 
 def all_cases(data: Path, models: Path, role: Role, folder: Path) -> Iterator[tuple[str, Row]]:

@@ -99,11 +99,13 @@ def routed_cases(subject: Subject, count: int, scatterings: int, seed: int) -> I
     yield finders.judged("healthy", "int8", healthy, None)
     for run in range(scatterings):
         is_hit = rng.random((count, 1)) < rng.uniform(0.02, 0.2)
-        if run % 2:
-            name, hit, rest = "damaged model", damaged[run % len(damaged)], healthy
-        else:
-            name, hit, rest = "any answer", rng.permuted(finders.original, axis=1), finders.original
-        yield finders.judged("scattered", name, np.where(is_hit, hit, rest), None)
+        shuffled = rng.permuted(finders.original, axis=1)
+        for name, scores in {
+            "any answer": np.where(is_hit, shuffled, finders.original),
+            "noisy logits": _with_noise(finders.original, rng),
+            "damaged model": np.where(is_hit, damaged[run % len(damaged)], healthy),
+        }.items():
+            yield finders.judged("scattered", name, scores, None)
 
 
 def uncalibrated_case(
@@ -129,6 +131,14 @@ def _damaged_scores(subject: Subject, inputs: Array, rng: np.random.Generator) -
             yield subject.logits(model, inputs)
             if (found := found + 1) == _DAMAGED_MODELS:
                 return
+
+
+def _with_noise(scores: Floats, rng: np.random.Generator) -> Floats:
+    """As rounding does, it flips close calls, which some groups have more of."""
+    are_logits = scores.min() < 0
+    logits = scores if are_logits else np.log(scores + 1e-30)
+    noisy = logits + rng.normal(0, rng.uniform(0.2, 1), scores.shape)
+    return noisy if are_logits else ONE_CLASS.probabilities(noisy)
 
 
 def _codes(known: properties.Property) -> Array:
