@@ -17,7 +17,7 @@ import argparse, sys, numpy as np
 from faultfirst.cli import options
 from faultfirst.encoders.layout import IMAGE_BLOCKS
 from faultfirst.gathering.gather import gather
-options.add_source_arguments(parser := argparse.ArgumentParser())
+options.add_source_arguments(parser := argparse.ArgumentParser(allow_abbrev=False))
 pool = gather(options.sources_from(parser.parse_known_args(sys.argv[2:])[0]))
 shape = len(pool), sum(IMAGE_BLOCKS)
 np.save(sys.argv[1], np.random.default_rng(0).standard_normal(shape, np.float32))

@@ -14,9 +14,10 @@ import pandas as pd
 
 from faultfirst.core.errors import FaultfirstError, suggestion
 from faultfirst.files.storage import write_json, write_text
+from faultfirst.study.deployed.plan import Plan
 from faultfirst.study.deployed.planted.cases import all_cases
 from faultfirst.study.deployed.planted.subjects import Role
-from scripts.step import commit, run
+from scripts.step import CLONE, commit, run
 
 _TOOLS = ("ai-edge-litert", "onnxruntime", "sliceline", "tensorflow")
 
@@ -26,8 +27,9 @@ def main(data: Path, models: Path, *, out: Path, role: str | None = None) -> Non
     if chosen not in get_args(Role):
         raise FaultfirstError(f"There is no role '{role}'. {suggestion(role, get_args(Role))}")
     tables = defaultdict(list)
+    plan = Plan(CLONE / "resources/deployed.yaml")
     with tempfile.TemporaryDirectory() as scratch:
-        for table, row in all_cases(data, models, chosen, Path(scratch)):
+        for table, row in all_cases(data, models, plan, chosen, Path(scratch)):
             print(table, row, flush=True)
             tables[table].append(row)
     for table, rows in tables.items():

@@ -143,6 +143,7 @@ def test_the_advice_keeps_four_bit_weights_and_says_when_they_are_too_few(tmp_pa
     result = explain(original, quantized(original, weight_type=quantization.QuantType.QInt4))
     assert "weight_type=quantization.QuantType.QInt4" in result.advice.code
     assert result.advice.sentence.startswith("Compress less")
+    assert "nothing stands out" not in result.summary[0]
     assert len(result.advice.keep_in_float) < len(weights)
 
 

@@ -62,8 +62,8 @@ def advise(layers: Sequence[LayerBlame], recipe: Recipe, calibration: int) -> Ad
     left = sum(x.blame or 0 for x in layers if x.cause in _STUBBORN and x not in stubborn)
     if left > _MOST_BLAME_LEFT:
         sentence = (
-            f"Compress less, with more bits or less pruning: to {' and '.join(steps)} leaves "
-            f"{left:.0%} of the blame."
+            f"Compress less, with more bits or less pruning, since {left:.0%} of the blame is left "
+            f"even if you {' and '.join(steps)}."
         )
     lines = (_for_onnx if recipe.format == "onnx" else _for_tflite)(recipe, names)
     return Advice(sentence=sentence, keep_in_float=names, code="\n".join(lines))

@@ -62,7 +62,9 @@ def explain_pool(
             f"{counted(len(calibration), 'input')} in calibration.csv."
         )
         advice = Advice(sentence=sentence, keep_in_float=[])
-    worse = wording.what_got_worse(len(pool), flips, slices, _drawing(pool))
+    worse = wording.what_got_worse(
+        len(pool), flips, slices, _drawing(pool), has_culprit=bool(inspection) and not is_healthy
+    )
     return Explanation(
         summary=(worse, cause, advice.sentence),
         is_healthy=is_healthy,

@@ -12,12 +12,19 @@ def percent(share: float) -> str:
 
 
 def what_got_worse(
-    inputs: int, flips: int, slices: Sequence[Slice], drawing: tuple[str, int] | None
+    inputs: int,
+    flips: int,
+    slices: Sequence[Slice],
+    drawing: tuple[str, int] | None,
+    *,
+    has_culprit: bool,
 ) -> str:
     """`drawing` is a class that draws flips, and how many."""
     if not flips:
         return f"The models agree on all {counted(inputs, 'input')}, so nothing stands out."
     total = f"{flips:,} of {inputs:,} answers flipped ({percent(flips / inputs)})"
+    if not slices and has_culprit:
+        return f"{total}, and no group of inputs suffers clearly more than the rest."
     if not slices:
         return f"{total}, and nothing stands out among the inputs."
     first = slices[0]

@@ -14,7 +14,7 @@ SIDE_STUDIES = {
     "gates": ["llm_arc.npz"],
     "explanations": [
         *("cifar10.npz", "mnist_test.npz", "twitter_train_data.csv", "twitter_valid_data.csv"),
-        *("mnist-12.onnx", "pretrainedResnet.h5"),
+        *("sst2_dev.csv", "mnist-12.onnx", "pretrainedResnet.h5"),
     ],
 }
 _WHERE = "docs/deployed.md says where to get them."

@@ -9,12 +9,14 @@ from faultfirst.core.arrays import Array
 from faultfirst.core.task import ONE_CLASS
 from faultfirst.study.deployed.planted.subjects import Subject
 
-_SEEN, _MOST_UNSEEN = 1000, 2000
+_MOST_UNSEEN = 2000
 
 
-def advice_case(name: str, subject: Subject, calibration: Array, seed: int) -> dict[str, Any]:
+def advice_case(
+    name: str, subject: Subject, calibration: Array, seed: int, shown: int = 1000
+) -> dict[str, Any]:
     """The rival is a random calibration set of the same size, from the same inputs."""
-    seen, unseen = subject.inputs[:_SEEN], slice(_SEEN, _SEEN + _MOST_UNSEEN)
+    seen, unseen = subject.inputs[:shown], slice(shown, shown + _MOST_UNSEEN)
     damaged = subject.quantized(calibration)
     result = explain(
         original=subject.original,
@@ -23,6 +25,7 @@ def advice_case(name: str, subject: Subject, calibration: Array, seed: int) -> d
         preprocessing=subject.settings,
         embed=False,
         cache=False,
+        threads=1,
     )
     advised = seen[np.array(result.calibration, int)]
     drawn = np.random.default_rng([seed, 1]).permutation(seen)[: len(advised)]

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from faultfirst.core.arrays import Array
+from faultfirst.study.deployed.plan import Plan
 from faultfirst.study.deployed.planted import onnx_subjects
 from faultfirst.study.deployed.planted.advice_cases import advice_case
 from faultfirst.study.deployed.planted.layer_cases import layer_cases
@@ -17,7 +18,14 @@ from faultfirst.study.deployed.planted.subjects import Role
 _SIZES = {"report": (2000, 25, 12), "development": (800, 2, 3)}
 
 
-def all_cases(data: Path, models: Path, role: Role, folder: Path) -> Iterator[tuple[str, Row]]:
+def all_cases(
+    data: Path, models: Path, plan: Plan, role: Role, folder: Path
+) -> Iterator[tuple[str, Row]]:
+    if role == "report":
+        repository = plan.recipe("distilbert", "original")["hub"]
+        bert = onnx_subjects.distilbert(repository, data / "sst2_dev.csv", folder)
+        name = "DistilBERT, by the quantizer's defaults"
+        yield "advice", advice_case(name, bert, bert.calibration, seed=1, shown=300)
     for cases in (_of_mnist, _of_news, _of_resnet):
         yield from cases(data, models, role, folder)
 

@@ -1,9 +1,10 @@
-"""The ONNX zoo's MNIST network, and a small classifier of news, under ONNX Runtime's quantizer."""
+"""MNIST, a classifier of news and DistilBERT, under ONNX Runtime's quantizer."""
 
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,10 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.neural_network import MLPClassifier
 
 from faultfirst.core.arrays import Array
+from faultfirst.encoders.hub import hub_file
 from faultfirst.runtimes.feeding.tokens import load_tokenizer
 from faultfirst.study.deployed.planted.subjects import Damage, Role, Subject, half_for
+from faultfirst.study.deployed.recipes import export_to_onnx
 
 Feed = dict[str, Array]
 
@@ -153,6 +156,28 @@ def news(training: Path, validation: Path, role: Role, folder: Path) -> OnnxSubj
         calibration=train["text"].to_numpy(object)[half_for(role, len(train))[:200]],
         settings={"tokenizer": words},
         feeds=lambda texts: [{"ids": np.array([ids or [0]])} for ids in encode(list(texts))],
+    )
+
+
+def distilbert(repository: str, sentences: Path, folder: Path) -> OnnxSubject:
+    """It is fed in padded batches, as its users would."""
+    export_to_onnx(repository, folder / "distilbert.onnx")
+    words, table = hub_file(repository, "vocab.txt"), pd.read_csv(sentences)
+    encode = load_tokenizer(words, length=None, padding=None).encode
+    texts = table["text"].to_numpy(object)
+
+    def feed(batch: Array) -> Feed:
+        ids = np.column_stack(list(zip_longest(*encode(list(batch)), fillvalue=0)))
+        return {"input_ids": ids, "attention_mask": (ids > 0).astype(np.int64)}
+
+    return OnnxSubject(
+        name="distilbert",
+        original=folder / "distilbert.onnx",
+        inputs=texts[32:],
+        labels=table["label"].to_numpy()[32:],
+        calibration=texts[:32],
+        settings={"tokenizer": words},
+        feeds=lambda some: list(map(feed, np.array_split(some, len(some) // 4))),
     )
 
 
