@@ -27,10 +27,14 @@ def jobs_of(results: Path) -> pd.DataFrame:
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.run_cost", description=__doc__)
     parser.add_argument("results", type=Path, help="such as results/reduced")
-    results = parser.parse_args().results
+    parser.add_argument("--csv", type=Path, help="also write each job's CPU seconds and peak MB")
+    options = parser.parse_args()
+    results = options.results
     jobs = jobs_of(results)
     if jobs.empty:
         parser.error(f"{results} has no finished job's log.")
+    if options.csv:
+        jobs.drop(columns="wall").sort_values("job").to_csv(options.csv, index=False)
     stages = sorted(jobs.groupby("stage"), key=lambda pair: -pair[1].cpu.sum())
     print("| stage | jobs | CPU minutes | longest job, CPU s | peak MB | most cores in use |")
     print("|---|--:|--:|--:|--:|--:|")

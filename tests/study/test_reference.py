@@ -61,6 +61,21 @@ def test_a_cell_is_the_mean_of_the_committed_scores():
     assert cell == f"{held_out.mean():.3f}"
 
 
+def test_costs_list_the_long_stages_and_sum_the_rest(tmp_path):
+    jobs = {
+        "stage": ["train", "train", "score", "rank"],
+        "cpu": [60, 30, 6, 12],
+        "mb": [5, 9, 1, 2],
+    }
+    (tmp_path / "run").mkdir()
+    pd.DataFrame(jobs).to_csv(tmp_path / "run/costs.csv")
+    assert queries.costs(tmp_path, "run").splitlines()[2:] == [
+        "| train | 2 | 1.5 | 60 | 9 |",
+        "| the rest | 2 | 0.3 | 12 | 2 |",
+        "| all | 4 | 1.8 | 60 | 9 |",
+    ]
+
+
 def test_blocks_are_filled_and_all_else_stays(tmp_path):
     example = "```\n<!-- query: unknown -->\n```\n"
     page = (
@@ -76,7 +91,10 @@ def test_blocks_are_filled_and_all_else_stays(tmp_path):
         ("<!-- query: tabel --><!-- end -->", "page.md: there is no query 'tabel'. .*'table'"),
         ("<!-- query: table --> prose <!-- query: cell --><!-- end -->", "'table' is open"),
         ("<!-- query: table paper table18 --><!-- end -->", "scores lack 'table18'"),
-        ("<!-- query: cell paper headline natural,news pricod --><!-- end -->", "lack 'pricod of"),
+        (
+            "<!-- query: cell reduced headline natural,news pricod --><!-- end -->",
+            "lack 'pricod of",
+        ),
     ],
 )
 def test_a_block_that_cannot_be_filled_is_refused(text, message, tmp_path):

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -6,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from checkout import Checkout, jobs_in
+from conftest import ROOT
 from tiny_study import CONFIG, NATURAL, ROTATED
 
 from faultfirst import apfd
@@ -64,6 +67,32 @@ def test_a_small_bundle_carries_rankings_in_the_place_of_embeddings(study, tmp_p
 
     other.config["rankers"]["mine"] = rankers["mine"] | {"embedding": "ours"}
     assert "lacks embeddings/fashion/ours/natural.npy" in other.snakemake(succeeds=False)
+
+
+def test_the_documented_ranker_is_scored_on_the_committed_bundle(tmp_path):
+    subject, page = "news-gru-tflite-natural", (ROOT / "docs/bundles.md").read_text()
+    config = yaml.safe_load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    config["bundle"] = str(committed := ROOT / config["bundle"])
+    checkout = Checkout(tmp_path, **config, subjects=subject)
+    examples = (ROOT / "docs/extending.md").read_text()
+    (tmp_path / "my_ranker.py").write_text(re.search(r"# my_ranker.py[^`]*", examples)[0])
+
+    checkout.snakemake(scores := "results/full_data_from_bundle/scores.csv")
+
+    now, published = (
+        pd.read_csv(path, dtype={"labels": str})
+        .query(f"subject == '{subject}' and labels == 'all' and metric == 'apfd'")
+        .set_index("ranker")["value"]
+        for path in (tmp_path / scores, committed.with_name("scores.csv"))
+    )
+    with np.load(committed) as stored:
+        labels = stored["datasets/news/ranked_labels"]
+        p, q = (stored[f"predictions/gru/0/{x}/natural"] for x in ("original", "tflite"))
+    order = np.argsort(-abs(p - q).sum(axis=1)[-len(labels) :])
+    is_fault = q[-len(labels) :].argmax(axis=1) != labels
+    assert now["disagreement"] == pytest.approx(apfd(is_fault, order=order), abs=1e-4)
+    for ranker in published.index.intersection(["deepgini", "pricod", "second_opinion"]):
+        assert now[ranker] == pytest.approx(published[ranker], abs=1e-5)
 
 
 def test_rounding_frees_a_byte_and_changes_no_answer():

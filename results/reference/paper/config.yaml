@@ -1,5 +1,5 @@
-# The 80 subjects whose datasets are whole here.
+# Fashion-MNIST's 76 subjects.
 scale: paper
-subjects: [fashion-lenet*, news-*]
+subjects: [fashion-lenet*]
 rankers:
   pricod_clean: {subjects: []}

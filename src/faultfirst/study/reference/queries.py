@@ -20,6 +20,8 @@ from faultfirst.study.tables.rankers import OURS
 from faultfirst.study.tables.results import NATURAL
 from faultfirst.study.tables.statistics import over_networks
 
+_LISTED_SECONDS = 30
+
 
 def table(reference: Path, scale: str, stem: str, *columns: str) -> str:
     """A table of the study without its caption: its keys, then `columns` or all."""
@@ -54,7 +56,7 @@ def claims(reference: Path, *scales: str) -> str:
         [claim["claim"], claim["in_paper"], *(_judged(run.loc[name]) for run in verdicts)]
         for name, claim in verdicts[0].iterrows()
     ]
-    header = ["claim", "in the paper", *(f"at `{scale}` scale" for scale in scales)]
+    header = ["claim", "in the paper", *(_run_title(reference, scale) for scale in scales)]
     return markdown_rows(header, rows, texts=len(header))
 
 
@@ -79,6 +81,24 @@ def overview(reference: Path, *runs: str) -> str:
         )
     rankers = ["DeepGini", "PriCod", "DATIS", "our ranker", "best possible"]
     return markdown_rows(["mean APFD", "subjects", "accuracy", *rankers], rows)
+
+
+def costs(reference: Path, scale: str) -> str:
+    """What a run's stages took, from the costs.csv of `benchmarks.run_cost`."""
+    jobs = pd.read_csv(reference / scale / "costs.csv")
+    is_long = jobs.groupby("stage")["cpu"].transform("sum") >= _LISTED_SECONDS
+    stages = sorted(jobs[is_long].groupby("stage"), key=lambda pair: -pair[1]["cpu"].sum())
+    rows = [
+        [
+            str(stage),
+            f"{len(those):,}",
+            f"{those['cpu'].sum() / 60:.1f}",
+            *(f"{those[column].max():,.0f}" for column in ("cpu", "mb")),
+        ]
+        for stage, those in [*stages, ("the rest", jobs[~is_long]), ("all", jobs)]
+        if len(those)
+    ]
+    return markdown_rows(["stage", "jobs", "CPU minutes", "longest job, CPU s", "peak MB"], rows)
 
 
 def moons(reference: Path, scale: str) -> str:
@@ -137,6 +157,7 @@ QUERIES: dict[str, Query] = {
         lead,
         claims,
         overview,
+        costs,
         moons,
         chosen_by_holes,
         complex_total,
@@ -156,6 +177,12 @@ def _only(layout: Layout, names: list[str]) -> Layout:
     places = [place_of[name] for name in names]
     rows = [replace(row, cells=[row.cells[place] for place in places]) for row in layout.rows]
     return replace(layout, columns=[layout.columns[place] for place in places], rows=rows)
+
+
+def _run_title(reference: Path, scale: str) -> str:
+    results = results_in(reference / scale)
+    datasets = [results.dataset_title(name) for name in results.subjects["dataset"].unique()]
+    return f"{datasets[0]} at `{scale}` scale" if len(datasets) == 1 else f"at `{scale}` scale"
 
 
 def _judged(claim: pd.Series) -> str:
