@@ -91,7 +91,7 @@ def test_the_documented_ranker_is_scored_on_the_committed_bundle(tmp_path):
     order = np.argsort(-abs(p - q).sum(axis=1)[-len(labels) :])
     is_fault = q[-len(labels) :].argmax(axis=1) != labels
     assert now["disagreement"] == pytest.approx(apfd(is_fault, order=order), abs=1e-4)
-    for ranker in published.index.intersection(["deepgini", "pricod", "second_opinion"]):
+    for ranker in ("deepgini", "pricod", "second_opinion"):
         assert now[ranker] == pytest.approx(published[ranker], abs=1e-5)
 
 

@@ -19,7 +19,4 @@ rankers:
   pricod_released_rel: {subjects: []}
   pricod_u: {subjects: []}
   pricod_our_embedding: {subjects: []}
-  second_opinion: {subjects: []}
   nns: {subjects: []}
-  datis: {subjects: []}
-  probe: {subjects: []}
