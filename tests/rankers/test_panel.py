@@ -112,6 +112,12 @@ def test_it_follows_a_weak_embedding_less_than_the_second_opinion_does():
     assert ours > theirs
 
 
+def test_beside_a_weak_model_an_embedding_keeps_its_whole_weight():
+    evidence, _ = subject(skill=1.5, separation=0.4)
+    evidence = replace(evidence, pool=replace(evidence.pool, outputs=(evidence.pool.candidate,)))
+    assert panel.score(evidence) == pytest.approx(second_opinion.score(evidence))
+
+
 def test_after_a_harsh_compression_it_follows_the_original():
     evidence, truth = subject(2000)
     harsh = softmax(calibrated_logits(truth, 5, 0.5, 1) * 8, axis=1)

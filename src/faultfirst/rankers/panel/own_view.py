@@ -8,12 +8,13 @@ from scipy.special import expit, log_softmax, softmax
 from faultfirst.core.arrays import Floats, Ints
 from faultfirst.core.outputs import MIRRORED
 from faultfirst.core.pool import Pool
+from faultfirst.core.task import ONE_CLASS
 from faultfirst.rankers.evidence import Evidence
 from faultfirst.rankers.panel import constants
 from faultfirst.rankers.second_opinion.constants import LABELS_TO_CALIBRATE, ORIGINAL_SHARE
 from faultfirst.rankers.second_opinion.pooling import fit_weights, one_hot, pooled
 from faultfirst.rankers.second_opinion.terms import Term, Terms
-from faultfirst.rankers.second_opinion.weights import Weights, choose_weights
+from faultfirst.rankers.second_opinion.weights import Weights, choose_weights, relative_weight
 
 
 class OwnView:
@@ -26,7 +27,7 @@ class OwnView:
             np.interp(len(pool), constants.ROWS_FOR_COARSENESS, constants.COARSENESS)
         )
         self.terms = Terms(replace(evidence, pool=pool), rng, self.second_share, coarseness)
-        chosen = choose_weights(self.terms, rng, _wary_of_the_less_sure)
+        chosen = choose_weights(self.terms, rng, _wary_weight)
         self.honest_labels = chosen.honest_labels
         if pool.classes.count >= constants.MANY_CLASSES:
             chosen = replace(chosen, unlearnt=constants.SHARPNESS_WITH_MANY * chosen.unlearnt)
@@ -67,9 +68,17 @@ def _with_second_model(pool: Pool) -> tuple[Pool, float]:
     return pool, 0
 
 
-def _wary_of_the_less_sure(weight: float) -> float:
-    """A strong model knows more than a general embedding, whose doubts then mostly mislead."""
-    return weight * float(np.interp(weight, constants.WEIGHTS_TO_HEED, constants.SHARES_HEEDED))
+def _wary_weight(models: Floats, opinion: Floats) -> float:
+    """Where the models know far more than a general embedding, its doubts mostly mislead."""
+    weight = relative_weight(models, opinion)
+    doubt = 1 - softmax(models, axis=1).max(axis=1).mean()
+    dissent = ONE_CLASS.differ(ONE_CLASS.answers(models), ONE_CLASS.answers(opinion)).mean()
+    is_outclassed = max(
+        np.interp(doubt, constants.DOUBT_OF_STRONG_MODELS, (1, 0)),
+        np.interp(dissent, constants.DISSENT_OF_WEAK_OPINIONS, (0, 1)),
+    )
+    cut = np.interp(weight, constants.WEIGHTS_TO_HEED, (constants.MOST_CUT, 0))
+    return weight * float(1 - is_outclassed * cut)
 
 
 def _as_far_as_borne_out(chosen: Weights, known: Floats, labels: Ints) -> Floats:

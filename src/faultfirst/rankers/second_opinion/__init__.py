@@ -20,7 +20,7 @@ from faultfirst.rankers.evidence import Evidence
 from faultfirst.rankers.second_opinion import constants
 from faultfirst.rankers.second_opinion.pooling import pooled
 from faultfirst.rankers.second_opinion.terms import Terms
-from faultfirst.rankers.second_opinion.weights import choose_weights
+from faultfirst.rankers.second_opinion.weights import choose_weights, relative_weight
 from faultfirst.rankers.tempering import tempered
 
 TARGETS = ("faults", "regressions")
@@ -53,7 +53,7 @@ def assess(evidence: Evidence, *, target: str = "faults") -> Assessment:
         began = time.perf_counter()
         rng = np.random.default_rng(evidence.seed)
         terms = Terms(evidence, rng)
-        weights = choose_weights(terms, rng)
+        weights = choose_weights(terms, rng, relative_weight)
         evidence.seconds["training"] = time.perf_counter() - began
 
         return assessed(

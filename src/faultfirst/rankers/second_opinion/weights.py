@@ -19,7 +19,7 @@ _LEAST = np.array([0, -np.inf, -np.inf, 0, -np.inf, 0, 0, 0, 0])
 _FROM_LABELS = np.isin(list(Term), [Term.BIAS, Term.CORRECTED, Term.TAUGHT, Term.LOG_TAUGHT])
 _OPINION_TERMS = np.arange(Term.FREQUENCY, len(Term))
 
-Heeded = Callable[[float], float]
+Weighing = Callable[[Floats, Floats], float]
 
 
 @dataclass(frozen=True)
@@ -29,22 +29,22 @@ class Weights:
     honest_labels: float  # how many labels showed how the models behave on new inputs
 
 
-def choose_weights(terms: Terms, rng: np.random.Generator, heeded: Heeded = float) -> Weights:
-    """`heeded` turns the weight that the opinion's sureness earns into the weight that it gets."""
+def choose_weights(terms: Terms, rng: np.random.Generator, weigh: Weighing) -> Weights:
+    """`weigh` takes the models' logits and the opinion's, and gives the opinion's weight."""
     evidence = terms.evidence
     most = int(np.clip(constants.VALUES_A_FIT // terms.classes, *constants.ROWS_A_FIT))
     unlabelled = some_of(evidence.ranked, most, rng)
     pool = terms[unlabelled]
     opinion = _echo_weights(pool, terms.beliefs(unlabelled))
-    unlearnt = _balanced(pool, opinion, heeded)
+    unlearnt = _balanced(pool, opinion, weigh)
     if not len(evidence.labelled):
         return Weights(unlearnt, unlearnt, 0)
-    unlearnt = _balanced(pool, opinion * ~_FROM_LABELS, heeded) * ~_FROM_LABELS
+    unlearnt = _balanced(pool, opinion * ~_FROM_LABELS, weigh) * ~_FROM_LABELS
 
     rows = some_of(evidence.labelled, most, rng)
     known, truth = terms[rows], one_hot(evidence.labels[rows], terms.classes)
     opinion[_OPINION_TERMS] = _fit(known, truth, opinion, _OPINION_TERMS)
-    guess = _balanced(pool, opinion, heeded)
+    guess = _balanced(pool, opinion, weigh)
     fitted = _fit(known, truth, guess)
     seen = evidence.pool.seen_in_training
     if seen is None or not seen[rows].any():
@@ -52,7 +52,7 @@ def choose_weights(terms: Terms, rng: np.random.Generator, heeded: Heeded = floa
 
     seen = seen[rows]
     trust = _trust_in_seen_rows(known[:, seen], truth[seen], pool, opinion)
-    wary = _balanced(pool, opinion, heeded, _sharpness_deserved(pool, opinion) ** (1 - trust))
+    wary = _balanced(pool, opinion, weigh, _sharpness_deserved(pool, opinion) ** (1 - trust))
     wary = _fit(known[:, ~seen], truth[~seen], wary)
     honest = (~seen).sum() + (trust > 0.5) * seen.sum()
     return Weights(trust * fitted + (1 - trust) * wary, unlearnt, float(honest))
@@ -71,9 +71,9 @@ def _echo_weights(pool: Floats, beliefs: Floats) -> Floats:
     return weights
 
 
-def _balanced(pool: Floats, opinion: Floats, heeded: Heeded, sharpness: float = 1) -> Floats:
+def _balanced(pool: Floats, opinion: Floats, weigh: Weighing, sharpness: float = 1) -> Floats:
     """Pool the models with the second opinion, whose class frequencies they already hold."""
-    weight = heeded(_relative_weight(pool[Term.MODELS], pooled(pool, opinion))) / sharpness
+    weight = weigh(pool[Term.MODELS], pooled(pool, opinion)) / sharpness
     weights = weight * opinion
     weights[Term.FREQUENCY] -= weight * np.clip(opinion[Term.FREQUENCY], 0, 1)
     weights[Term.MODELS] = sharpness**0.5
@@ -83,7 +83,7 @@ def _balanced(pool: Floats, opinion: Floats, heeded: Heeded, sharpness: float = 
     return weights / (1 + weight * says)
 
 
-def _relative_weight(models: Floats, opinion: Floats) -> float:
+def relative_weight(models: Floats, opinion: Floats) -> float:
     """Where two judges differ, the better one tends to be the surer, by its own standards."""
     differ = ONE_CLASS.differ(ONE_CLASS.answers(models), ONE_CLASS.answers(opinion))
     count = int(differ.sum())
