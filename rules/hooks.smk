@@ -14,6 +14,11 @@ if not BUNDLE:
         logger.info(note)
 
 
+def forget_prefetching():
+    """A cache may be emptied. `temp` would not do, since Snakemake keeps a target's inputs."""
+    shutil.rmtree(f"{WORK}/prefetched", ignore_errors=True)
+
+
 onstart:
     drop_default_rate_limit()
     # What `onerror` wrote of an earlier run is no rule's output, so Snakemake would leave it.
@@ -21,6 +26,7 @@ onstart:
 
 
 onsuccess:
+    forget_prefetching()
     page = Path(RESULTS, "report.html")
     if page.exists() and page.stat().st_mtime > STARTED:
         headline = Path(RESULTS, "headline.txt").read_text(encoding="utf-8")
@@ -28,6 +34,7 @@ onsuccess:
 
 
 onerror:
+    forget_prefetching()
     is_made, conda_arguments = left_by_keep_going()
     if not all(is_made.values()):
         shell(

@@ -1,5 +1,5 @@
 # Fetches all that needs the network, on the machine that runs Snakemake. A job in an environment
-# makes Snakemake build it. The marks are not kept, since a cache may be emptied.
+# makes Snakemake build it.
 
 from faultfirst.study.plan.prefetch import needs
 
@@ -8,7 +8,7 @@ NEEDS = needs(SETTINGS)
 
 rule prefetch_into:
     output:
-        temp(touch("<work>/prefetched/{name}")),
+        touch("<work>/prefetched/{name}"),
     log:
         "<logs>/prefetch/{name}.log",
     localrule: True

@@ -214,12 +214,12 @@ def test_a_damaged_cache_costs_only_time(cli):
     assert "could not be used" not in cli(f"{PREDICT} --inputs x.npy").err
 
 
-def test_a_photo_is_decoded_once_for_the_models_the_embedding_the_page_and_the_checks(
+def test_a_photo_is_decoded_whole_for_the_models_shrunk_for_the_encoder_and_never_again(
     cli, monkeypatch
 ):
     decoded, decode = [], images.decode
     monkeypatch.setattr(
-        images, "decode", lambda path, side: decoded.append(path) or decode(path, side)
+        images, "decode", lambda path, side: decoded.append((path, side)) or decode(path, side)
     )
     monkeypatch.setattr(folders, "_SETTLED_SECONDS", 0)
     monkeypatch.setattr(encoders, "load_encoder", lambda *_: lambda x: x.mean(axis=(1, 2)))
@@ -234,7 +234,8 @@ def test_a_photo_is_decoded_once_for_the_models_the_embedding_the_page_and_the_c
     said = cli(f"{line} --labels l.csv --out next").err
     assert "embeddings from dinov2" in said
     assert "Try --channels bgr" in said
-    assert sum(isinstance(path, Path) for path in decoded) == 15
+    sides = [side for path, side in decoded if isinstance(path, Path)]
+    assert sides == [None] * 15 + [images.DECODED_SIDE] * 15
     assert Path("out/report.html").read_text().count("data:image/jpeg") == 15
 
 

@@ -154,15 +154,19 @@ def test_the_target_writes_its_catalogue_for_strong_and_weak_subjects(
     written = {str(path.relative_to(tmp_path / "out")) for path in tmp_path.glob("out/**/*.*")}
     assert written == {"report.html", *coverage_files(SETTINGS["alphas"])}
     compression = pd.read_csv(tmp_path / "out/tables/compression.csv", index_col="subject")
-    assert compression.loc["clueless", ["trusted", "holes", "opened"]].tolist() == [0, 0, 0]
-    assert compression.loc["<blunted>", "gained"] == 0 < compression.loc["<blunted>", "lost"]
+    assert compression.loc["fashion-clueless", ["trusted", "holes", "opened"]].tolist() == [0, 0, 0]
+    assert (
+        compression.loc["fashion-<blunted>", "gained"]
+        == 0
+        < compression.loc["fashion-<blunted>", "lost"]
+    )
     example = blunted["example"]
     assert max(example["compressed_confidence"]) < 0.8 <= min(example["original_confidence"])
     table1 = pd.read_csv(tmp_path / "out/tables/table1.csv")
     assert table1["holes_paper"].dropna().tolist() == [91, 154, 65, 110, 96, 128, 65, 87]
     page = (tmp_path / "out/report.html").read_text()
     assert "no large one in 1 of 1 seeds" in page
-    assert "The largest hole that opened in &lt;blunted&gt;" in page
+    assert "The largest hole that opened in fashion-&lt;blunted&gt;" in page
     assert "no hole of any subject" in findings.help_given(replace(both, subjects=[clueless]))
 
 

@@ -28,7 +28,8 @@ def test_a_run_from_a_bundle_trains_nothing_and_scores_alike(study, tmp_path, ex
     shutil.copy(study.folder / "mine.py", other.folder)
     results = other.folder / "results/quick_from_bundle"
 
-    done = jobs_in(other.snakemake())
+    done = jobs_in(other.snakemake("results/quick_from_bundle/scores.csv"))
+    done |= other.planned_jobs()
 
     assert (results / "scores.csv").read_text() == expected_scores
     stages = {job.split("/")[0] for job in done}

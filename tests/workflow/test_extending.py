@@ -86,6 +86,7 @@ def test_an_own_pair_of_models(fashion_sample, tmp_path):
     assert "pair" in (checkout.results / "tables/table03.md").read_text()
 
 
+@pytest.mark.slow
 def test_noises_and_attacks_on_an_own_pair(fashion_sample, tmp_path):
     images, labels = fashion_sample["images"][:200], fashion_sample["labels"][:200]
     files = {"inputs": "inputs.npy", "labels": "labels.npy"}

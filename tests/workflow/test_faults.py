@@ -17,8 +17,6 @@ import pytest
 from checkout import jobs_in
 from tiny_study import ATTACKED, COREML, NATURAL, ROTATED, SCORES
 
-KILLS = 20
-
 
 def kill_at_some_moment(checkout, moments, *arguments):
     """Kill Snakemake and its jobs, a seeded while after a seeded number of jobs have started."""
@@ -52,9 +50,12 @@ def assert_whole(results):
             readers[path.suffix](path)
 
 
-def test_a_run_that_is_killed_again_and_again_ends_with_the_same_scores(unstarted, expected_scores):
+@pytest.mark.parametrize("kills", [4, pytest.param(20, marks=pytest.mark.slow)])
+def test_a_run_that_is_killed_again_and_again_ends_with_the_same_scores(
+    unstarted, expected_scores, kills
+):
     moments = random.Random(0)
-    for kill in range(KILLS):
+    for kill in range(kills):
         # The first leaves its lock. To pass that by spares the others a start of Snakemake each.
         kill_at_some_moment(unstarted, moments, *["--nolock"] * bool(kill))
         assert_whole(unstarted.results)

@@ -91,7 +91,7 @@ class Results:
         scores = self.by_subject(metric).reindex(subjects["subject"]).dropna(axis=1, how="all")
         needed = [name for name in rankers if name in scores]
         shown = needed + [name for name in beside if name in scores and name not in needed]
-        rows = subjects.join(scores[shown], on="subject")
+        rows = subjects.assign(**{name: scores[name].to_numpy() for name in shown})
         has_faults = rows["faults"] > 0
         complete = has_faults & rows[needed].notna().all(axis=1) & bool(needed)
         notes = naming("Left out, having no fault to find", rows["subject"][~has_faults])
