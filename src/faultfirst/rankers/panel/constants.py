@@ -27,7 +27,7 @@ FLIPS_FOR_SHARE = (0.05, 0.2)  # Tuned.
 # Tuned: an outclassed embedding loses this share of its weight, and ever less over these weights.
 MOST_CUT, WEIGHTS_TO_HEED = 0.5, (0.8, 1.2)
 # The study's networks for Fashion and News, which the cut would harm, lie outside both ranges.
-DOUBT_OF_STRONG_MODELS, DISSENT_OF_WEAK_OPINIONS = (0.1, 0.2), (0.35, 0.5)
+DOUBT_OF_STRONG_MODELS, DISSENT_OF_WEAK_OPINIONS = (0.05, 0.1), (0.35, 0.5)
 
 # Tuned. Label smoothing spreads doubt over hundreds of classes, where it says nothing of a fault.
 MANY_CLASSES, SHARPNESS_WITH_MANY = 200, 1.5
