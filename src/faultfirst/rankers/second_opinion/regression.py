@@ -47,7 +47,9 @@ def regress(space: Space, rows: Ints, targets: Floats, *, noise: float, most: in
         left_out = targets - dual / _column_squares(whitener)[:, None]
         return Regression(space, rows, left_out, tree, [points], [dual])
 
-    landmarks = points[np.concatenate(cells)[:: 2 * len(rows) // most]]
+    # Smaller cells keep as many landmarks, since fewer could not span an embedding's columns.
+    stride = max(2, 2 * len(rows) // max(most, constants.SMALL_CELL))
+    landmarks = points[np.concatenate(cells)[::stride]]
     to_features = _whitener(similarity(landmarks, landmarks), constants.LANDMARK_JITTER)
     parts = [_Cell.of(points[c], targets[c], landmarks, to_features, noise) for c in cells]
     shared = _whitener(sum(part.information for part in parts), 1)  # type: ignore[arg-type]
