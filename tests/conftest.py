@@ -15,6 +15,11 @@ SHARED = ROOT.parent / "shared"
 FULL_FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
+def pytest_collection_modifyitems(items):
+    """The workflow's tests are the longest. Left to the end, they would keep one worker alone."""
+    items.sort(key=lambda item: not item.path.is_relative_to(ROOT / "tests/workflow"))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real datasets and other people's models, which the project may not ship."""

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from checkout import Checkout
-from tiny_study import CONFIG, SCORES, make_checkout
+from tiny_study import ATTACKED, CONFIG, COREML, NATURAL, ROTATED, SCORES, make_checkout
 
 
 @pytest.fixture(scope="session")
@@ -39,3 +39,16 @@ def study(undisturbed, tmp_path):
 @pytest.fixture
 def unstarted(tmp_path, fashion_sample):
     return make_checkout(tmp_path / "a study é", fashion_sample)
+
+
+@pytest.fixture
+def natural_only(unstarted):
+    """The unstarted study without its noise and its attack, which take a third of its time."""
+    unstarted.config["subjects"] = [NATURAL, COREML]
+    return unstarted
+
+
+@pytest.fixture(scope="session")
+def natural_scores(expected_scores):
+    lines = expected_scores.splitlines(keepends=True)
+    return "".join(line for line in lines if ROTATED not in line and ATTACKED not in line)

@@ -57,11 +57,11 @@ def run_without_network(cluster, checkout, target):
     assert len(jobs) < 0.8 * len(list(checkout.results.glob("logs/**/*.log")))
 
 
-def test_slurm_gives_the_local_scores(slurm, unstarted, expected_scores):
-    run_without_network(slurm, unstarted, SCORES)
+def test_slurm_gives_the_local_scores(slurm, natural_only, natural_scores):
+    run_without_network(slurm, natural_only, SCORES)
 
-    assert (unstarted.folder / SCORES).read_text() == expected_scores
-    assert not unstarted.planned_jobs(SCORES)
+    assert (natural_only.folder / SCORES).read_text() == natural_scores
+    assert not natural_only.planned_jobs(SCORES)
 
 
 @pytest.mark.slow

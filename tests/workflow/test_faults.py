@@ -99,20 +99,20 @@ def small_disk(tmp_path):
 
 
 def test_a_run_that_fills_the_disk_goes_on_once_there_is_room(
-    unstarted, small_disk, expected_scores
+    natural_only, small_disk, natural_scores
 ):
-    unstarted.config["data_dir"] = str(unstarted.folder / unstarted.config["data_dir"])
-    (small_disk / "mine.py").write_text((unstarted.folder / "mine.py").read_text())
+    natural_only.config["data_dir"] = str(natural_only.folder / natural_only.config["data_dir"])
+    (small_disk / "mine.py").write_text((natural_only.folder / "mine.py").read_text())
     arguments = [SCORES, "--directory", small_disk]
 
-    printed = unstarted.snakemake(*arguments, succeeds=False)
+    printed = natural_only.snakemake(*arguments, succeeds=False)
     assert re.search("No space left|disk or your quota is full", printed), printed
     assert_whole(small_disk / "results")
     subprocess.run(["mount", "-o", "remount,size=200m", small_disk], check=True)
-    unstarted.snakemake(*arguments)
+    natural_only.snakemake(*arguments)
 
-    assert (small_disk / SCORES).read_text() == expected_scores
-    assert not (unstarted.folder / "results").exists()
+    assert (small_disk / SCORES).read_text() == natural_scores
+    assert not (natural_only.folder / "results").exists()
 
 
 def test_keep_going_reports_the_rest_and_names_what_is_missing(study, undisturbed):
