@@ -36,11 +36,11 @@ def mnist_pair(shared):
     return {role: shared / f"models/{name}.onnx" for role, name in names.items()}
 
 
-def predicted_by(cli, models, images):
+def predicted_by(cli, models, images, saturated=False):
     np.save("x", images)
     for role, model in models.items():
         said = cli(f"predict --inputs x.npy --pixels 0-255 --out {role}.npy", model)
-        assert "WARNING" not in said.err
+        assert said.err.count("WARNING") == said.err.count("are saturated") == saturated
     return np.load("original.npy").argmax(axis=1), np.load("compressed.npy").argmax(axis=1)
 
 
@@ -60,7 +60,7 @@ def test_the_resnet_pair_has_its_known_accuracies_and_deepgini_score(cli, resnet
 
 def test_the_mnist_pair_has_its_known_accuracies(cli, mnist_pair, mnist):
     images, labels = mnist
-    p, q = predicted_by(cli, mnist_pair, images)
+    p, q = predicted_by(cli, mnist_pair, images, saturated=True)
     assert (p == labels).mean() == pytest.approx(0.9891, abs=0.0002)
     assert (q == labels).mean() == pytest.approx(0.9891, abs=0.002)
 
