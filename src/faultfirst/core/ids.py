@@ -56,8 +56,10 @@ class Ids:
 
     def sorted_rows(self) -> Ints:
         """As a person sorts them, with 2.jpg before 10.jpg."""
-        keys = [(_DIGITS.sub(lambda x: x[0].zfill(20), name), name) for name in self.names or ()]
-        return np.array(sorted(range(len(keys)), key=keys.__getitem__) or range(self._count))
+        if self.names is None:
+            return np.arange(self._count)
+        keys = [(_DIGITS.sub(lambda x: x[0].zfill(20), name), name) for name in self.names]
+        return np.array(sorted(range(len(keys)), key=keys.__getitem__), dtype=np.int64)
 
     def rows_of(self, names: Sequence[str]) -> Ints:
         """The row of each name, or UNKNOWN.

@@ -205,6 +205,8 @@ def _from_scores(matrix: Matrix, task: Task = ONE_CLASS) -> SavedOutputs:
 
 def _refuse_stray_rows(matrix: Matrix) -> None:
     """One broken row must not make a file of probabilities pass for logits."""
+    if matrix.values.min() >= 0 and matrix.values.max() <= 1:
+        return
     in_range = (matrix.values.min(axis=1) >= -1e-3) & (matrix.values.max(axis=1) <= 1 + 1e-3)
     sums_to_one = np.abs(matrix.values.sum(axis=1) - 1) <= 0.02
     if not in_range.all() and (in_range & sums_to_one).mean() > 0.5:
@@ -218,7 +220,12 @@ def _refuse_stray_rows(matrix: Matrix) -> None:
 def _question_top_k(matrix: Matrix) -> None:
     """Whole scores tie now and then, and bytes have a fixed sum. The k likeliest classes do not."""
     values = matrix.values
-    if len(values) < 30 or values.shape[1] > 10 or values.min() < 0 or (values % 1).any():
+    if (
+        len(values) < 30
+        or values.shape[1] > 10
+        or values.min() < 0
+        or (values != values.round()).any()
+    ):
         return
     sums = values.sum(axis=1)
     if np.diff(np.sort(values), axis=1).all() and sums.std() > 0.05 * sums.mean():

@@ -124,7 +124,7 @@ def check_some_unlabelled(ballots: Sequence[Ballot], rows: Sequence[Ints], among
         for row, vote in zip(ballot_rows.tolist(), ballot.votes, strict=True):
             if vote.label.casefold() not in _NO_LABEL and "-1" not in vote.label:
                 said[row].add(vote.label)
-    if all(len(said[row]) == 1 for row in among.tolist()):
+    if all(len(said[row]) == 1 for row in among):
         raise all_labelled(len(among))
 
 
