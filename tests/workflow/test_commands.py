@@ -16,10 +16,11 @@ from scripts.step import run
 SCRIPTS = sorted(
     path.stem for path in ROOT.glob("scripts/*.py") if "\n    run(main)" in path.read_text()
 )
-# None of what Snakemake or the tests set.
+# None of what Snakemake or the tests set. A machine's choice of kernels stays: it alters rounding.
+OF_THE_MACHINE = r"HOME|HF_|XDG_|(OPENBLAS|MKL|NVPL|ONEDNN|DNNL|NPY|ATEN)_(?!NUM_THREADS)"
 PLAIN = {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-    **{name: value for name, value in os.environ.items() if re.match("HOME|HF_|XDG_", name)},
+    **{name: value for name, value in os.environ.items() if re.match(OF_THE_MACHINE, name)},
 }
 
 
