@@ -70,6 +70,15 @@ def test_two_columns_together_and_a_second_slice(logits, rng):
     assert_is(second, late)
 
 
+def test_a_column_that_may_be_misread_draws_a_warning(logits, rng):
+    table = {
+        "id": range(COUNT),
+        "lux": [f"{1 + row % 9},{100 + row % 900}" for row in range(COUNT)],
+    }
+    (warning,) = explain(logits, np.zeros(COUNT, bool), rng, metadata=table).warnings
+    assert "'lux' is taken to hold names, since '1,100' can be read in two ways" in warning
+
+
 def test_dark_images(logits, rng):
     planted = rng.random(COUNT) < 0.1
     images = rng.integers(60, size=(COUNT, 8, 8, 3)) + rng.integers(80, 190, (COUNT, 1, 1, 1))

@@ -31,7 +31,8 @@ def explain_pool(
     pool: Pool, sources: Sources, metadata: pd.DataFrame | None, seed: int
 ) -> Explanation:
     measured = properties.of_inputs(pool, unknown_words(pool, sources))
-    given = () if metadata is None else properties.of_metadata(metadata)
+    with pool.remarks.collecting():
+        given = [] if metadata is None else list(properties.of_metadata(metadata))
     found = Search(pool, [*given, *properties.of_answers(pool), *measured], seed).slices(pool)
     groups = [each.members for each in found]
     slices = [_slice(pool, each, groups[:place], seed) for place, each in enumerate(found)]

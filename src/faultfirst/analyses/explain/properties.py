@@ -14,6 +14,7 @@ from faultfirst.core.pool import Pool
 from faultfirst.files.inputs.arrays import ArrayInputs
 from faultfirst.files.inputs.folders import THUMBNAIL_SIDE, ImageFolder, Thumbnails
 from faultfirst.files.inputs.texts import Texts
+from faultfirst.files.tables.spellings import measures_in
 
 UnknownWords = Callable[[str], tuple[int, int]]  # A text's unknown tokens, and all its tokens.
 
@@ -21,7 +22,6 @@ _SIDE = 128  # Larger pictures are measured at this size, so that their sharpnes
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _VALUES_A_BATCH = 2**22
 _MOST_COLUMNS = 1000
-_LEAST_SHARE_PARSED = 0.9
 
 
 @dataclass(frozen=True)
@@ -114,28 +114,16 @@ def of_inputs(pool: Pool, count_unknown: UnknownWords | None = None) -> list[Qua
 
 def of_metadata(table: pd.DataFrame) -> Iterator[Property]:
     for name, cells in table.items():
-        filled = cells.where(cells != "")
-        numbers = pd.to_numeric(filled, errors="coerce").astype(float)
-        if numbers.count() < _LEAST_SHARE_PARSED * filled.count():
-            with_points = filled.str.replace(r"^(-?\d+),(\d+)$", r"\1.\2", regex=True)
-            numbers = pd.to_numeric(with_points, errors="coerce").astype(float)
-        is_number = numbers.count() >= _LEAST_SHARE_PARSED * filled.count() > 0
-        if is_number and numbers.nunique() > 2:
-            yield Quantity(str(name), numbers.where(np.isfinite(numbers)).to_numpy())
-            # Numbers that repeat may well be names, such as a camera's.
-            are_names = 2 < numbers.nunique() < len(table) / 10
-            cells = cells if are_names else cells.where(numbers.isna())
-        elif not is_number and (days := _days(filled)) is not None:
-            yield Quantity(str(name), days, is_date=True)
+        match measures_in(cells.where(cells != "")):
+            case (days, True):
+                yield Quantity(str(name), days.to_numpy(), is_date=True)
+            case (numbers, False) if numbers.nunique() > 2:
+                yield Quantity(str(name), numbers.where(np.isfinite(numbers)).to_numpy())
+                # Numbers that repeat may well be names, such as a camera's.
+                are_names = numbers.nunique() < len(table) / 10
+                cells = cells if are_names else cells.where(numbers.isna())
         codes, levels = pd.factorize(cells)
         yield Category(str(name), codes, [level or "empty" for level in levels])
-
-
-def _days(cells: pd.Series) -> Floats | None:
-    dates = pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=True)
-    if not dates.count() >= _LEAST_SHARE_PARSED * cells.count() > 0:
-        return None
-    return (dates - pd.Timestamp(0, tz="UTC")).dt.days.to_numpy(float)
 
 
 def _of_pictures(inputs: Inputs, rows: Ints) -> list[Quantity]:
