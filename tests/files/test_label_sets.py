@@ -144,6 +144,10 @@ def test_thresholds_come_in_the_order_of_the_labels(file):
         (0, "no probability"),
         ({"cat": 0.5, "dog": 0.5}, "no threshold for 'gold fish'"),
         ({"cta": 0.5}, "Did you mean 'cat'"),
+        (file("label,threshold\ncat,n/a\n", "a.csv"), "a.csv: The threshold 'n/a' is no"),
+        (file("label,threshold\ncat,.5\n", "b.csv"), "b.csv: There is no threshold for 'dog'"),
+        (file("label,threshold\ncat,.5\ncat,.6\n", "c.csv"), "c.csv: There are two thresholds"),
+        ({"cat": 0.5, "Cat": 0.6}, "two thresholds for 'Cat'"),
     ):
         with pytest.raises(FaultfirstError, match=message):
             thresholds(source)

@@ -125,3 +125,11 @@ def test_an_answers_number_is_read_where_two_classes_share_a_name(saved):
 def test_a_table_with_every_score_is_read_for_those(saved):
     outputs = read_outputs(saved("id,pred,cat,dog\na,dog,0.25,0.75\nb,cat,1,0\n")).outputs
     assert outputs.probabilities.tolist() == [[0.25, 0.75], [1, 0]]
+
+
+@pytest.mark.parametrize("header", ["id,confidence", "id,label,confidence"])
+def test_a_confidence_without_its_answer_draws_a_warning(saved, header):
+    gap = "," * header.count(",")
+    file = saved(f"{header}\na{gap}0.9\nb{gap}0.6\n")
+    warnings = faultfirst.rank(compressed=file, cache=False).warnings
+    assert any("is taken for the probability of the second of two" in x for x in warnings)

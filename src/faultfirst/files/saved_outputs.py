@@ -12,6 +12,7 @@ from faultfirst.core.classes import Classes
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.ids import Ids
 from faultfirst.core.outputs import Outputs
+from faultfirst.core.remarks import quoted
 from faultfirst.core.task import ONE_CLASS, SeveralLabels, Task
 from faultfirst.files.limits import check_classes
 from faultfirst.files.lm_eval.samples import is_log
@@ -145,6 +146,13 @@ def _from_table(table: NumberTable, classes: Sequence[str] | None) -> SavedOutpu
     matrix = matrix_of_columns(table, columns)
     if _are_answers(matrix.values) and not is_confidence(columns[0]):
         return SavedOutputs(answers_in_array(matrix.values, None, rows), rows)
+    if len(columns) == 1 and "conf" in columns[0].name.lower():
+        warnings.warn(
+            f"The column {quoted(columns[0].name)} in {table.source} is taken for the probability "
+            "of the second of two classes. If it is the model's confidence in its own answer, "
+            "give those answers in a column 'prediction'.",
+            stacklevel=2,
+        )
     return _from_scores(matrix)
 
 

@@ -1,11 +1,13 @@
 """The probabilities from which a model of several labels gives each one."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from faultfirst.core.classes import Classes
 from faultfirst.core.errors import FaultfirstError
@@ -16,10 +18,14 @@ from faultfirst.files.reading import JSON_SUFFIXES, is_path, read_json, suffix_o
 from faultfirst.files.tables.reading import has_any, open_table
 from faultfirst.files.tables.writing import unguarded
 
-Thresholds = list[float] | dict[str, float]
-
 _NUMBERS = re.compile(r"[-+\d.,;\se%]+")
 _NAME_COLUMNS = ("label", "class", "name")
+
+
+class Thresholds(NamedTuple):
+    values: list[float]
+    names: list[str] | None  # Without them, the values are in the order of the labels.
+    file: str | None
 
 
 def is_thresholds_file(source: Any) -> bool:
@@ -32,33 +38,53 @@ def read_thresholds(source: Any, task: Task) -> Thresholds | None:
         return None
     if not isinstance(task, SeveralLabels):
         raise FaultfirstError("Thresholds are for several labels an input. Give --task multi too.")
-    if is_thresholds_file(source):
+    file = str(source) if is_thresholds_file(source) else None
+    if file:
         source = _in_file(source)
     elif isinstance(source, str):
         source = re.split(r"[,;\s]+", source.strip())
-    if hasattr(source, "items"):
-        return {str(name): _probability(value) for name, value in source.items()}
-    return [_probability(value) for value in np.ravel(np.asarray(source, dtype=object))]
+    with _naming(file):
+        if not hasattr(source, "items"):
+            cells = np.ravel(np.asarray(source, dtype=object))
+            return Thresholds(list(map(_probability, cells)), None, file)
+        pairs = list(source.items())
+        values, names = [_probability(x) for _, x in pairs], [str(name) for name, _ in pairs]
+        return Thresholds(values, names, file)
 
 
 def in_class_order(thresholds: Thresholds, classes: Classes) -> tuple[float, ...]:
-    if isinstance(thresholds, list):
-        if len(thresholds) not in (1, classes.count):
+    values, names, file = thresholds
+    with _naming(file):
+        if names is not None:
+            return _by_name(zip(names, values, strict=True), classes)
+        if len(values) not in (1, classes.count):
             raise FaultfirstError(
-                f"There are {len(thresholds):,} thresholds for {classes.count:,} labels. Give one "
+                f"There are {len(values):,} thresholds for {classes.count:,} labels. Give one "
                 "for all, or one for each."
             )
-        return tuple(thresholds)
-    by_index = {}
-    for name, value in thresholds.items():
+        return tuple(values)
+
+
+def _by_name(pairs: Iterable[tuple[str, float]], classes: Classes) -> tuple[float, ...]:
+    by_index: dict[int, float] = {}
+    for name, value in pairs:
         if (index := classes.find(name)) is None:
             raise FaultfirstError(
                 f"A threshold is for {quoted(name)}, which is no label. {classes.advice(name)}"
             )
-        by_index[index] = value
+        if by_index.setdefault(index, value) != value:
+            raise FaultfirstError(f"There are two thresholds for {quoted(name)}. Keep one.")
     if missing := [classes.name(x) for x in range(classes.count) if x not in by_index]:
         raise FaultfirstError(f"There is no threshold for {some_of(missing)}. Give one for each.")
     return tuple(by_index[index] for index in range(classes.count))
+
+
+@contextmanager
+def _naming(file: str | None) -> Iterator[None]:
+    try:
+        yield
+    except FaultfirstError as error:
+        raise FaultfirstError(f"{file}: {error}" if file else str(error)) from error
 
 
 def _in_file(source: Any) -> Any:
@@ -75,7 +101,9 @@ def _in_file(source: Any) -> Any:
         "the columns label and threshold",
     )
     name, value = table.find(*_NAME_COLUMNS) or 0, table.find("threshold") or 0
-    return {unguarded(cells[name]): cells[value].replace(",", ".") for _, cells in table.rows()}
+    rows = [cells for _, cells in table.rows()]
+    # Unlike a dictionary, a series keeps a label that is listed twice.
+    return pd.Series([x[value].replace(",", ".") for x in rows], [unguarded(x[name]) for x in rows])
 
 
 def _probability(value: Any) -> float:

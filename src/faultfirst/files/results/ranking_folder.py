@@ -97,7 +97,9 @@ def _rank(cell: str, where: str) -> float:
     try:
         return int(float(cell))
     except (ValueError, OverflowError) as error:
-        raise FaultfirstError(f"{where}: the rank {quoted(cell)} is not a number.") from error
+        raise FaultfirstError(
+            f"{where}: the rank {quoted(cell)} is not a number. Mend the row, or rank again."
+        ) from error
 
 
 def record_beside(ranking: Path) -> dict[str, Any]:
