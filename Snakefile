@@ -19,7 +19,7 @@ if SETTINGS["scale"] == "deployed":
     rule all:
         default_target: True
         input:
-            rules.deployed_report.output,
+            rules.deployed_report.output if FAMILIES else [],
             rules.deployed_gates.output if "gates" in RUNNABLE else [],
             rules.deployed_explanations.output if "explanations" in RUNNABLE else [],
 

@@ -52,7 +52,7 @@ with stopping_plainly():
     SETTINGS = resolve_settings(config, OVERRIDES, BUNDLE)
     RESULTS = f"results/{SETTINGS['scale']}{'_from_bundle' if BUNDLE else ''}"
     WORK = f"{RESULTS}/work"
-    JOBS = Jobs(SETTINGS, WORK, ROOT)
+    JOBS = None if SETTINGS["scale"] == "deployed" else Jobs(SETTINGS, WORK, ROOT)
     ALLOWED = Allowances(SETTINGS["resources"], read_site(SITE_FILE))
 
 DIGESTS = CodeDigests([ROOT / "src", ROOT], Path(".snakemake/outlines"))

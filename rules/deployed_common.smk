@@ -6,7 +6,7 @@ PLAN_FILE = ROOT / "resources/deployed.yaml"
 PLAN = Plan(PLAN_FILE)
 with stopping_plainly():
     FOUND = found_in(SETTINGS["data_dir"], PLAN)
-    RUNNABLE = runnable(PLAN, FOUND, logger.warning)
+    RUNNABLE = runnable(PLAN, FOUND, SETTINGS["subjects"], logger.warning)
 FAMILIES = [name for name in RUNNABLE if name in PLAN.families]
 TEST_SETS = sorted({PLAN.test_set(family) for family in FAMILIES})
 # Results for each input's content, so that a killed job goes on where it was.

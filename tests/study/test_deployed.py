@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,6 +61,16 @@ def test_typos_keep_each_words_letters():
 def test_without_its_data_the_scale_says_where_to_get_it(tmp_path):
     said = snakemake(tmp_path, "-n", config={"scale": "deployed"}, succeeds=False)
     assert "--config data_dir=DIR. docs/deployed.md says where" in said
+
+
+def test_subjects_chooses_families(tmp_path):
+    for name in set().union(*PLAN.needs.values()):
+        (tmp_path / name).touch()
+    config = {"scale": "deployed", "data_dir": ".", "subjects": "mnist,qwen*3b"}
+    planned = set(re.findall(r"work/scores/(\S+)\.csv", snakemake(tmp_path, "-n", config=config)))
+    assert planned == {"mnist", "qwen2.5-3b"}
+    said = snakemake(tmp_path, "-n", config=config | {"subjects": "mnist-*"}, succeeds=False)
+    assert "none matches 'mnist-*'. Did you mean 'mnist'?" in said
 
 
 @pytest.mark.slow

@@ -4,18 +4,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+_MOST_LISTED = 30
+
 
 class FaultfirstError(ValueError):
     """Bad input or set-up. The message names the cause and the remedy."""
 
 
 def suggestion(name: object, known: Iterable[str]) -> str:
-    """A sentence that offers the closest known name, or else all of them."""
+    """A sentence that offers the closest known name, or else the first of them."""
     names = list(known)
     by_lower_case = {known_name.lower(): known_name for known_name in names}
     if close := get_close_matches(str(name).lower(), by_lower_case, n=1):
         return f"Did you mean '{by_lower_case[close[0]]}'?"
-    return f"Choose from: {', '.join(names)}."
+    rest = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+    return f"Choose from: {', '.join(names[:_MOST_LISTED])}{rest}."
 
 
 @contextmanager

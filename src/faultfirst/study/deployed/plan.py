@@ -1,12 +1,14 @@
 """Which subjects there are, and which files each is made from."""
 
 from collections.abc import Callable, Iterator, Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
-from faultfirst.core.errors import FaultfirstError
+from faultfirst.core.errors import FaultfirstError, suggestion
+from faultfirst.study.plan.subjects import Patterns, listed
 
 CLEAN, ORIGINAL, PLAIN, MIRROR = "clean", "original", "plain", "mirrored"
 # The published files of the studies of `compare` and `explain`: data first, then models.
@@ -112,12 +114,22 @@ def found_in(data_dir: str | None, plan: Plan) -> Mapping[str, Path]:
     return {name: x / name for x in folders for name in names if (x / name).is_file()}
 
 
-def runnable(plan: Plan, found: Mapping[str, Path], warn: Callable[[str], object]) -> list[str]:
-    """The families and side studies whose files are all there."""
-    lacking = {name: sorted(files - set(found)) for name, files in plan.needs.items()}
-    if all(lacking.values()):
-        raise FaultfirstError(f"data_dir holds no family's files. {_WHERE}")
+def runnable(
+    plan: Plan, found: Mapping[str, Path], patterns: Patterns | None, warn: Callable[[str], object]
+) -> list[str]:
+    """The families and side studies that are asked for, and whose files are all there."""
+    needs, wanted = plan.needs, listed(patterns or "*")
+    for pattern in wanted:
+        if not any(fnmatchcase(name, pattern) for name in needs):
+            raise FaultfirstError(
+                f"config.subjects: the deployed scale runs whole families, and none matches "
+                f"'{pattern}'. {suggestion(pattern, needs)}"
+            )
+    chosen = [name for name in needs if any(fnmatchcase(name, x) for x in wanted)]
+    lacking = {name: sorted(needs[name] - set(found)) for name in chosen}
     for family, names in lacking.items():
         if names:
             warn(f"Skipping {family}: data_dir lacks {', '.join(names)}. {_WHERE}")
+    if all(lacking.values()):
+        raise FaultfirstError(f"data_dir holds no chosen family's files. {_WHERE}")
     return [family for family, names in lacking.items() if not names]

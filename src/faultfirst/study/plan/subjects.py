@@ -41,7 +41,7 @@ class Subject:
     def matches(self, patterns: Patterns) -> bool:
         """A pattern is a kind, or is matched against the name as a shell would."""
         kinds = (self.kind, "own") if self.is_own else (self.kind,)
-        return any(x in kinds or fnmatchcase(self.name, x) for x in _listed(patterns))
+        return any(x in kinds or fnmatchcase(self.name, x) for x in listed(patterns))
 
 
 def all_subjects(settings: Settings) -> list[Subject]:
@@ -55,14 +55,14 @@ def own_subject(name: str, perturbation: str = NATURAL, kind: str = "own") -> Su
 
 def selected_subjects(settings: Settings) -> list[Subject]:
     subjects = all_subjects(settings)
-    for pattern in _listed(settings["subjects"] or []):
+    for pattern in listed(settings["subjects"] or []):
         if not any(subject.matches([pattern]) for subject in subjects):
             names = sorted({word for subject in subjects for word in (subject.name, subject.kind)})
             raise FaultfirstError(
                 f"config.subjects: no subject matches '{pattern}'. A name reads "
                 f"dataset-network-format-perturbation. {suggestion(pattern, names)}"
             )
-    patterns = settings["subjects"] or [*_listed(settings["default_subjects"]), "own"]
+    patterns = settings["subjects"] or [*listed(settings["default_subjects"]), "own"]
     return [subject for subject in subjects if subject.matches(patterns)]
 
 
@@ -167,7 +167,7 @@ def _perturbations(settings: Settings) -> dict[str, str]:
     return {name: kind for kind in ("noise", "attack") for name in settings[f"{kind}s"]}
 
 
-def _listed(patterns: Patterns) -> list[str]:
+def listed(patterns: Patterns) -> list[str]:
     """The command line gives several patterns as one comma-separated text."""
     return (
         [part.strip() for part in patterns.split(",")] if isinstance(patterns, str) else [*patterns]
