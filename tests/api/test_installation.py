@@ -41,6 +41,17 @@ def test_saved_outputs_are_ranked_without_loading_a_framework(tmp_path):
     assert not imported & FRAMEWORKS
 
 
+def test_a_round_of_a_comparison_does_not_wait_for_the_libraries_that_rank(tmp_path):
+    rng = np.random.default_rng(0)
+    for name in "pq":
+        np.save(tmp_path / name, rng.normal(size=(200, 3)))
+    line = ["compare", "--original", "p.npy", "--compressed", "q.npy", "--max-drop", "2%"]
+    imported_by(*line, "--out", "out", cwd=tmp_path)
+    imported = imported_by(*line, "--out", "out", cwd=tmp_path)
+    assert (tmp_path / "out/comparison.json").exists()
+    assert not imported & {"pandas", "pyarrow", "sklearn", "lightgbm", *FRAMEWORKS}
+
+
 def test_the_example_makes_a_pair_whose_faults_can_be_found(cli, tmp_path):
     pytest.importorskip("onnxruntime")
     run(sys.executable, ROOT / "examples/make_demo.py", "demo", cwd=tmp_path)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from faultfirst.core.classes import Classes
 from faultfirst.core.errors import FaultfirstError
@@ -39,17 +38,11 @@ def read_thresholds(source: Any, task: Task) -> Thresholds | None:
     if not isinstance(task, SeveralLabels):
         raise FaultfirstError("Thresholds are for several labels an input. Give --task multi too.")
     file = str(source) if is_thresholds_file(source) else None
-    if file:
-        source = _in_file(source)
-    elif isinstance(source, str):
+    if isinstance(source, str) and not file:
         source = re.split(r"[,;\s]+", source.strip())
+    cells, names = _in_file(source) if file else _cells_and_names(source)
     with _naming(file):
-        if not hasattr(source, "items"):
-            cells = np.ravel(np.asarray(source, dtype=object))
-            return Thresholds(list(map(_probability, cells)), None, file)
-        pairs = list(source.items())
-        values, names = [_probability(x) for _, x in pairs], [str(name) for name, _ in pairs]
-        return Thresholds(values, names, file)
+        return Thresholds(list(map(_probability, cells)), names, file)
 
 
 def in_class_order(thresholds: Thresholds, classes: Classes) -> tuple[float, ...]:
@@ -87,14 +80,23 @@ def _naming(file: str | None) -> Iterator[None]:
         raise FaultfirstError(f"{file}: {error}" if file else str(error)) from error
 
 
-def _in_file(source: Any) -> Any:
+def _cells_and_names(source: Any) -> tuple[list[Any], list[str] | None]:
+    if not hasattr(source, "items"):
+        return list(np.ravel(np.asarray(source, dtype=object))), None
+    pairs = list(source.items())
+    return [cell for _, cell in pairs], [str(name) for name, _ in pairs]
+
+
+def _in_file(source: Any) -> tuple[list[Any], list[str] | None]:
     path = Path(source)
     if is_numpy_file(source):
         file = NumpyFile(source)
-        return file.load(file.main_key(("thresholds",)))
+        return _cells_and_names(file.load(file.main_key(("thresholds",))))
     if suffix_of(path) in JSON_SUFFIXES:
         document = read_json(path)
-        return document.get("thresholds", document) if isinstance(document, Mapping) else document
+        if isinstance(document, Mapping):
+            document = document.get("thresholds", document)
+        return _cells_and_names(document)
     table = open_table(
         path,
         lambda keys: "threshold" in keys and has_any(keys, _NAME_COLUMNS),
@@ -102,8 +104,7 @@ def _in_file(source: Any) -> Any:
     )
     name, value = table.find(*_NAME_COLUMNS) or 0, table.find("threshold") or 0
     rows = [cells for _, cells in table.rows()]
-    # Unlike a dictionary, a series keeps a label that is listed twice.
-    return pd.Series([x[value].replace(",", ".") for x in rows], [unguarded(x[name]) for x in rows])
+    return [x[value].replace(",", ".") for x in rows], [unguarded(x[name]) for x in rows]
 
 
 def _probability(value: Any) -> float:
