@@ -37,6 +37,16 @@ def test_with_two_classes_the_nearest_to_one_half_goes_first(name):
     assert order_by(find_ranker(name)(unlabelled(q)), seed=0).tolist() == [1, 3, 0, 2]
 
 
+@pytest.mark.parametrize("count", [0, 1, 2, 5000])
+@pytest.mark.parametrize("distinct", [1, 7, 3000, 10**9])
+def test_ties_keep_the_order_of_the_seeded_shuffle(count, distinct):
+    scores = np.random.default_rng(1).integers(distinct, size=count).astype(float)
+    scores[5::100], scores[6::100], scores[7::100], scores[8::100] = np.inf, -np.inf, -0.0, np.nan
+    shuffled = np.random.default_rng(3).permutation(count)
+    expected = shuffled[np.argsort(-scores[shuffled], kind="stable")]
+    assert order_by(scores, seed=3).tolist() == expected.tolist()
+
+
 @pytest.mark.parametrize("name", BASELINES)
 def test_labelled_rows_are_left_out(name):
     q = random_probabilities(30, 4)

@@ -70,4 +70,15 @@ Ranker = Callable[..., Floats]
 def order_by(scores: Floats, seed: int) -> Ints:
     """Positions from the highest score to the lowest; ties break by a seeded permutation."""
     shuffled = np.random.default_rng(seed).permutation(len(scores))
-    return shuffled[np.argsort(-scores[shuffled], kind="stable")]
+    return shuffled[_stable_order(-scores[shuffled])]
+
+
+def _stable_order(keys: Floats) -> Ints:
+    """NumPy's stable sort takes three times as long as its default, so only the ties get it."""
+    order = np.argsort(keys)
+    ascending = keys[order]
+    rises = np.r_[True, ascending[:-1] < ascending[1:], True]
+    places = np.flatnonzero(~(rises[:-1] & rises[1:]))
+    tied = np.sort(order[places])
+    order[places] = tied[np.argsort(keys[tied], kind="stable")]
+    return order
