@@ -54,6 +54,8 @@ def measure_command(command: Sequence[str | Path], folder: Path) -> Measurement:
 
 
 def _measure_command_here(command: Sequence[str | Path], folder: Path) -> Measurement:
+    # An installed package has its bytecode. Compiling ours anew would add 0.3 s to each command.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryFile("w+") as said:
         process = subprocess.Popen(command, stdout=said, stderr=said, cwd=folder)
         _, process.returncode, used = os.wait4(process.pid, 0)
