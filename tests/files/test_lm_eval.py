@@ -53,6 +53,12 @@ def test_answers_are_judged_as_lm_eval_did_against_the_documents_truth(name, met
     assert counts.tolist() == [len(x["options"]) for x in documents]
 
 
+def test_ids_that_became_floats_name_the_same_questions(edited):
+    file = edited(lambda lines: [line | {"doc_id": float(line["doc_id"])} for line in lines])
+    assert read_log(file).questions.ids.names == read_log(INT8).questions.ids.names
+    assert read_log(file).questions.ids[2] == "2"
+
+
 def test_each_question_is_shown_with_its_options_and_without_examples(edited):
     question = (
         "Question: What colour is a ripe banana?\nAnswer:\n\nA. yellow\nB. blue\nC. dark purple"

@@ -120,7 +120,7 @@ def _sample(record: dict[str, Any], line: int, path: Path) -> Sample:
     count = len(values) // 2 if "acc_mutual_info" in judged else len(values)
     return Sample(
         line=line,
-        doc_id=str(record["doc_id"]),
+        doc_id=str(record["doc_id"]).removesuffix(".0"),  # A data frame may have made it a float.
         doc_hash=str(record["doc_hash"]),
         prompt_hash=str(record["prompt_hash"]),
         target=str(record["target"]),
