@@ -9,16 +9,17 @@ from faultfirst.study.usage import usage_in
 
 # Where a log's path names the part of a stage that sets its cost.
 _DETAIL = {"embed": 2, "predict": 3}
+_DEPLOYED_DETAIL = {"predict": 1}
 
 
 def jobs_of(results: Path) -> pd.DataFrame:
-    jobs = []
+    jobs, detail = [], _DEPLOYED_DETAIL if (results / "logs/inputs").is_dir() else _DETAIL
     for log in (results / "logs").rglob("*.log"):
         name = log.relative_to(results / "logs").with_suffix("")
         benchmark = results / "benchmarks" / f"{name}.tsv"
         if (usage := usage_in(log.read_text(errors="replace"))) and benchmark.exists():
             stage = name.parts[0]
-            stage += f" {name.parts[_DETAIL[stage]]}" if stage in _DETAIL else ""
+            stage += f" {name.parts[detail[stage]]}" if stage in detail else ""
             wall = float(benchmark.read_text().splitlines()[1].split("\t")[0])
             jobs.append((str(name), stage, usage.cpu_seconds, usage.peak_mb, wall))
     return pd.DataFrame(jobs, columns=["job", "stage", "cpu", "mb", "wall"])

@@ -8,6 +8,8 @@ rule deployed_inputs:
         "<work>/inputs/{test_set}/{shift}.npz",
     log:
         "<logs>/inputs/{test_set}/{shift}.log",
+    benchmark:
+        "<benchmarks>/inputs/{test_set}/{shift}.tsv"
     conda:
         "../envs/analysis.yaml"
     resources:
@@ -27,6 +29,8 @@ rule deployed_model:
         directory("<work>/models/{family}/{recipe}"),
     log:
         "<logs>/models/{family}/{recipe}.log",
+    benchmark:
+        "<benchmarks>/models/{family}/{recipe}.tsv"
     conda:
         "../envs/deployed.yaml"
     resources:
@@ -48,6 +52,8 @@ rule deployed_predict:
         facts="<work>/outputs/{family}/{recipe}/{shift}/{view}.json",
     log:
         "<logs>/predict/{family}/{recipe}/{shift}/{view}.log",
+    benchmark:
+        "<benchmarks>/predict/{family}/{recipe}/{shift}/{view}.tsv"
     conda:
         "../envs/deployed.yaml"
     threads: ALLOWED.threads("deployed_predict")
@@ -71,6 +77,8 @@ rule deployed_views:
         facts="<work>/views/{test_set}/{shift}.json",
     log:
         "<logs>/views/{test_set}/{shift}.log",
+    benchmark:
+        "<benchmarks>/views/{test_set}/{shift}.tsv"
     conda:
         "../envs/deployed.yaml"
     threads: ALLOWED.threads("deployed_views")
@@ -92,6 +100,8 @@ rule deployed_rank:
         facts="<work>/scores/{family}.json",
     log:
         "<logs>/rank/{family}.log",
+    benchmark:
+        "<benchmarks>/rank/{family}.tsv"
     conda:
         "../envs/analysis.yaml"
     resources:
@@ -117,6 +127,8 @@ rule deployed_report:
         "<results>/provenance.json",
     log:
         "<logs>/report.log",
+    benchmark:
+        "<benchmarks>/report.tsv"
     conda:
         "../envs/analysis.yaml"
     resources:
@@ -137,6 +149,8 @@ rule deployed_gates:
         facts="<results>/gates.json",
     log:
         "<logs>/gates.log",
+    benchmark:
+        "<benchmarks>/gates.tsv"
     conda:
         "../envs/analysis.yaml"
     resources:
@@ -160,6 +174,8 @@ rule deployed_explanations:
         "<results>/explanations.json",
     log:
         "<logs>/explanations.log",
+    benchmark:
+        "<benchmarks>/explanations.tsv"
     conda:
         "../envs/deployed.yaml"
     resources:

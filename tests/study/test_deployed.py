@@ -7,6 +7,7 @@ from conftest import ROOT
 from release.released import snakemake
 from scipy.special import softmax
 
+from benchmarks.run_cost import jobs_of
 from faultfirst.core.outputs import Outputs
 from faultfirst.study.deployed import labelled_inputs
 from faultfirst.study.deployed.one_line_rules import one_line_rules
@@ -86,3 +87,4 @@ def test_a_family_with_its_files_runs_and_the_others_are_skipped(shared, tmp_pat
         "| keyword_spotter | and the original |"
         in (tmp_path / "results/deployed/report.md").read_text()
     )
+    assert {"predict keyword_spotter", "rank"} < set(jobs_of(tmp_path / "results/deployed").stage)
