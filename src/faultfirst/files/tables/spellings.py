@@ -70,9 +70,9 @@ def _numbers(cells: pd.Series, decimal: str, thousands: str) -> pd.Series:
     point, gap = re.escape(decimal), f"[{thousands}]"
     form = rf"[-+]?(?:\d*|[1-9]\d{{0,2}}(?:{gap}\d{{3}})+)(?:{point}\d*)?(?:[eE][-+]?\d+)?"
     text = cells.str.replace("\u2212", "-")
-    text = text.where(text.str.fullmatch(form, na=False)).astype(object)
-    bare = text.replace({gap: ""}, regex=True).replace({point: "."}, regex=True)
-    return pd.to_numeric(bare, errors="coerce").astype(float)
+    bare = text.str.replace(gap, "", regex=True).str.replace(decimal, ".")
+    numbers = pd.to_numeric(bare, errors="coerce").astype(float)
+    return numbers.where(text.str.fullmatch(form, na=False))
 
 
 def _days(cells: pd.Series, form: str) -> pd.Series:
