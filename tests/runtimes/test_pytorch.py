@@ -154,9 +154,10 @@ def test_a_hugging_face_image_classifier_declares_its_processors_steps(tmp_path)
 
     photo = Image.fromarray(np.uint8(IMAGES[0] * 255)).resize((32, 32))
     pixels = np.array(photo.resize((16, 16), steps["resample"]))[1:15, 1:15] * steps["scale"]
-    processed = transformers.ConvNextImageProcessorPil.from_pretrained(tmp_path)(
-        photo, return_tensors="pt"
-    )
+    # Before it was renamed, the processor that uses Pillow had the plain name.
+    kind = getattr(transformers, "ConvNextImageProcessorPil", None)
+    processor = (kind or transformers.ConvNextImageProcessor).from_pretrained(tmp_path)
+    processed = processor(photo, return_tensors="pt")
     outputs = model.run([(pixels - steps["mean"]) / steps["std"]])
     np.testing.assert_allclose(outputs, network(**processed).logits.detach(), atol=1e-5)
 

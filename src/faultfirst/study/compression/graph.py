@@ -54,7 +54,8 @@ class _Steps(keras.Layer):
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
         return (input_shape[0], self.cell.output_size)
 
-    def call(self, sequence: tf.Tensor) -> tf.Tensor:
+    def call(self, sequence: tf.Tensor, mask: None = None) -> tf.Tensor:
+        """Older Keras passes on the empty mask of the layer that this replaces."""
         batch, length, _ = sequence.shape
         states = [tf.zeros((batch, size)) for size in tf.nest.flatten(self.cell.state_size)]
         if self.unroll:
