@@ -196,3 +196,12 @@ def test_a_column_marks_labels_from_the_training_set(tmp_path):
 def test_class_names_come_in_the_usual_files(tmp_path, name, content):
     (tmp_path / name).write_text(content)
     assert read_class_names(tmp_path / name) == ("cat", "big dog")
+
+
+def test_only_a_new_line_ends_a_class_name(tmp_path):
+    (tmp_path / "c.txt").write_bytes("cat\r\nbig\u2028dog\r\nowl".encode())
+    assert [name.split() for name in read_class_names(tmp_path / "c.txt")] == [
+        ["cat"],
+        ["big", "dog"],
+        ["owl"],
+    ]

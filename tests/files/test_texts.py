@@ -61,10 +61,19 @@ def test_a_keras_tokenizer_keeps_its_word_limit_and_pads_in_front(tmp_path):
     assert token_ids(tmp_path / "k.json", texts[:1], padding="back") == [[2, 1, 0, 0]]
 
 
-def test_a_wordpiece_vocabulary_keeps_its_last_token_when_it_cuts(tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", " \n"])
+def test_a_wordpiece_vocabulary_keeps_its_last_token_when_it_cuts(tmp_path, encoding, ending):
     pytest.importorskip("tokenizers")
-    (tmp_path / "vocab.txt").write_text("[UNK]\n[PAD]\n[CLS]\n[SEP]\nup\n##s\n")
+    lines = "[UNK]\n[PAD]\n[CLS]\n[SEP]\nup\n##s\n".replace("\n", ending)
+    (tmp_path / "vocab.txt").write_bytes(lines.encode(encoding))
     assert token_ids(tmp_path, ["Up", "ups up up"]) == [[2, 4, 3, 1], [2, 4, 5, 3]]
+
+
+@pytest.mark.parametrize("odd", ["a\u2028b", "\x85", "\x0c", "up\xa0"])
+def test_an_odd_word_in_a_list_moves_no_other_words_id(tmp_path, odd):
+    (tmp_path / "words.txt").write_bytes(f"<pad>\n<unk>\nup\n{odd}\ndown\n".encode())
+    assert token_ids(tmp_path / "words.txt", ["down up"]) == [[4, 2, 0, 0]]
 
 
 def test_without_a_fixed_length_no_text_is_padded_for_its_neighbours():

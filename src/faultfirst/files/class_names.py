@@ -84,7 +84,7 @@ def _names_in_table(path: Path) -> Any:
 
 
 def _lines(content: str) -> Sequence[str]:
-    lines = [line for line in content.splitlines() if line.strip()]
+    lines = [line for line in content.split("\n") if line.strip()]
     if len(lines) == 1:
         return lines[0].split(",")
     for form in _NUMBERED_LINES:

@@ -91,7 +91,7 @@ class Sheet:
         return f"{text_cell(name)},{text_cell(label)}{mark}"
 
     def _checked_lines(self) -> list[str]:
-        lines = read_text(self.path).strip().splitlines() or [""]
+        lines = read_text(self.path).strip().split("\n")
         names = [
             x.strip('" ').lower() for x in lines[0].replace(";", ",").replace("\t", ",").split(",")
         ]

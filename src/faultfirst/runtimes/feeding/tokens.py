@@ -70,14 +70,14 @@ def load_tokenizer(source: Any, *, length: int | None, padding: str | None) -> T
         return _from_function(source, length, padding or "back")
     path = tokenizer_file(source)
     if path.suffix.lower() != ".json":
-        words = read_text(path).splitlines()
+        words = _words_in(path)
         if "[CLS]" in words:
             return _from_hugging_face(path, length, padding or "back")
         if numbered := _numbered_words(words, path):
             # TFLite's text examples begin each text with <START>.
             marks = {"start": numbered.get("<START>"), "padding": numbered.get("<PAD>", 0)}
             return _from_words(numbered, marks, length, padding or "back")
-        index = {word.strip(): number for number, word in enumerate(words)}
+        index = {word: number for number, word in enumerate(words)}
         return _from_words(index, {}, length, padding or "back")
     document = read_json(path)
     with blaming(path, "is not a tokenizer", "Give a tokenizer.json or a vocabulary."):
@@ -97,6 +97,11 @@ def tokenizer_file(source: Any) -> Path:
         if (path / name).is_file():
             return path / name
     raise FaultfirstError(f"{path} has no tokenizer.json or vocab.txt. Give the tokenizer's file.")
+
+
+def _words_in(path: Path) -> list[str]:
+    """A word's id is its line. Unicode's other breaks and spaces can be part of a word."""
+    return [line.strip(" \t") for line in read_text(path).removesuffix("\n").split("\n")]
 
 
 def _from_function(function: Any, length: int | None, padding: str) -> Tokenizer:
@@ -128,8 +133,8 @@ def _from_hugging_face(path: Path, length: int | None, padding: str) -> Tokenize
         if path.suffix.lower() == ".json":
             tokenizer = tokenizers.Tokenizer.from_str(read_text(path))
         else:
-            is_cased = "The" in read_text(path).splitlines()
-            tokenizer = tokenizers.BertWordPieceTokenizer(str(path), lowercase=not is_cased)
+            index = {word: number for number, word in enumerate(_words_in(path))}
+            tokenizer = tokenizers.BertWordPieceTokenizer(index, lowercase="The" not in index)
     known_ids = [(tokenizer.padding or {}).get("pad_id")]
     known_ids += [tokenizer.token_to_id(token) for token in ("[PAD]", "<pad>")]
     tokenizer.no_padding()
