@@ -17,5 +17,5 @@ def write_results(outcomes: Sequence[Outcome], folder: Path, **origin: Any) -> N
     for name, table in tidy_tables(outcomes).items():
         write_text(folder / f"{name}.csv", table.to_csv(index=False, float_format="%.6g"))
     with atomic_path(folder / "samples.npz") as partial:
-        np.savez_compressed(partial, allow_pickle=False, **sample_images(outcomes))
+        np.savez_compressed(partial, **sample_images(outcomes))  # type: ignore[arg-type]
     write_json(folder / "provenance.json", provenance(outcomes, **origin))
