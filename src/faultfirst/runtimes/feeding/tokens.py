@@ -71,13 +71,13 @@ def load_tokenizer(source: Any, *, length: int | None, padding: str | None) -> T
     path = tokenizer_file(source)
     if path.suffix.lower() != ".json":
         words = _words_in(path)
-        if "[CLS]" in words:
-            return _from_hugging_face(path, length, padding or "back")
+        index = {word: number for number, word in enumerate(words)}
+        if "[CLS]" in index:
+            return _from_hugging_face(path, length, padding or "back", word_pieces=index)
         if numbered := _numbered_words(words, path):
             # TFLite's text examples begin each text with <START>.
             marks = {"start": numbered.get("<START>"), "padding": numbered.get("<PAD>", 0)}
             return _from_words(numbered, marks, length, padding or "back")
-        index = {word: number for number, word in enumerate(words)}
         return _from_words(index, {}, length, padding or "back")
     document = read_json(path)
     with blaming(path, "is not a tokenizer", "Give a tokenizer.json or a vocabulary."):
@@ -125,16 +125,18 @@ def _from_function(function: Any, length: int | None, padding: str) -> Tokenizer
     )
 
 
-def _from_hugging_face(path: Path, length: int | None, padding: str) -> Tokenizer:
+def _from_hugging_face(
+    path: Path, length: int | None, padding: str, word_pieces: dict[str, int] | None = None
+) -> Tokenizer:
     with needs_extra("embeddings", f"The tokenizer {path}"):
         import tokenizers
 
     with blaming(path, "is not a tokenizer", "Save it again with save_pretrained."):
-        if path.suffix.lower() == ".json":
+        if word_pieces is None:
             tokenizer = tokenizers.Tokenizer.from_str(read_text(path))
         else:
-            index = {word: number for number, word in enumerate(_words_in(path))}
-            tokenizer = tokenizers.BertWordPieceTokenizer(index, lowercase="The" not in index)
+            is_cased = "The" in word_pieces
+            tokenizer = tokenizers.BertWordPieceTokenizer(word_pieces, lowercase=not is_cased)
     known_ids = [(tokenizer.padding or {}).get("pad_id")]
     known_ids += [tokenizer.token_to_id(token) for token in ("[PAD]", "<pad>")]
     tokenizer.no_padding()
