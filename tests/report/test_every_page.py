@@ -65,6 +65,17 @@ def test_a_page_is_accessible(open_page, tab, serve, tmp_path):
         assert not overflows(tab)
 
 
+def test_a_phone_shows_all_of_a_comparisons_table_without_scrolling_sideways(tab, tmp_path):
+    candidates = {"mobilenet_v2_static_int8_per_channel_calibrated_on_dark_photos": Q, "b": Q[::-1]}
+    faultfirst.compare(**GATE | {"compressed": candidates}, out=tmp_path)
+    tab.set_viewport_size({"width": 320, "height": 720})
+    tab.goto((tmp_path / "report.html").as_uri())
+
+    boxes = [cell.bounding_box() for cell in tab.locator("tbody :is(th, td)").all()]
+    assert len(boxes) == 2 * tab.locator("thead th").count() > 0
+    assert all(0 <= box["x"] < box["x"] + box["width"] <= 320 for box in boxes)
+
+
 def test_every_control_is_reached_and_worked_by_keyboard(tab, serve, tmp_path):
     ranking(tmp_path, tab, serve)
     tab.focus("#blind")
