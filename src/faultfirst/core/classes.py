@@ -19,6 +19,8 @@ WORDNET_ID = re.compile(r"n\d{8}\b")
 
 _NUMBER = re.compile(r"(\d{1,9})(?:[.,]0*)?")
 _AMBIGUOUS = -1
+_DIGIT_OF = {"false": "0", "true": "1"}
+_WORD_OF = {digit: word for word, digit in _DIGIT_OF.items()}
 
 
 @dataclass(frozen=True)
@@ -54,10 +56,20 @@ class Classes:
         if (index := self._look_up(label)) is not None:
             return None if index == _AMBIGUOUS else index
         number = _plain(label)
+        if number in _DIGIT_OF and self._are_zero_and_one:
+            return self.find(_DIGIT_OF[number])
+        if number in _WORD_OF and self.is_open and self._own == set(_DIGIT_OF):
+            return self.find(_WORD_OF[number])
         has_positions = not (self._named_by_numbers or self.is_open)
         if _NUMBER.fullmatch(number) and has_positions and int(number) < self.count:
             return int(number)
         return None
+
+    def find_boolean(self, label: str) -> int | None:
+        """As `find`, where 0 and 1 were booleans: classes named False and True take them."""
+        if label in _WORD_OF and _DIGIT_OF.keys() <= self._plain.keys():
+            label = _WORD_OF[label]
+        return self.find(label)
 
     def is_lacking(self, index: int) -> bool:
         return _plain(self.name(index)).startswith(LACKING)
@@ -116,11 +128,19 @@ class Classes:
     def _plain(self) -> dict[str, int]:
         return _positions(map(_plain, self.names or ()))
 
+    @property
+    def _are_zero_and_one(self) -> bool:
+        """Of two classes with other names, nothing says which is the true one."""
+        return self._own == set(_WORD_OF) if self.names else self.count == 2
+
+    @cached_property
+    def _own(self) -> set[str]:
+        return {key for key in self._plain if key != OTHER and not key.startswith(LACKING)}
+
     @cached_property
     def _named_by_numbers(self) -> bool:
         """Then a number that is no class's name must not pass for a position."""
-        own = [key for key in self._plain if key != OTHER and not key.startswith(LACKING)]
-        return bool(own) and all(key.isdecimal() for key in own)
+        return bool(self._own) and all(key.isdecimal() for key in self._own)
 
 
 def _plain(name: str) -> str:

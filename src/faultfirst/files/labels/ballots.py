@@ -60,6 +60,7 @@ class Ballot:
     row_word: str = "row"
     subfolders: tuple[str, ...] = ()  # Those that stand for classes, where it is a folder.
     columns: tuple[str, ...] | None = None  # The labels that each vote marks with 0 or 1.
+    holds_booleans: bool = False  # Its votes spell them 0 and 1.
 
     def at(self, vote: Vote) -> str:
         return f"{self.source}, {self.row_word} {vote.row}"
@@ -230,8 +231,10 @@ def _from_python(labels: Any) -> Ballot:
 
 
 def _from_pairs(pairs: Any, source: str) -> Ballot:
+    pairs = list(pairs)
     votes = [Vote(n, str(name), _label_text(label)) for n, (name, label) in enumerate(pairs, 1)]
-    return Ballot(source, votes, row_word="entry")
+    holds_booleans = any(_is_boolean(label) for _, label in pairs)
+    return Ballot(source, votes, row_word="entry", holds_booleans=holds_booleans)
 
 
 def _from_array(values: Any, source: str, names: list[str] | None) -> Ballot:
@@ -253,7 +256,8 @@ def _from_array(values: Any, source: str, names: list[str] | None) -> Ballot:
         Vote(row, names[row] if names else str(row), _label_text(label))
         for row, label in enumerate(labels)
     ]
-    return Ballot(source, votes, is_positional=names is None)
+    holds_booleans = values.dtype.kind in "bO" and any(map(_is_boolean, labels))
+    return Ballot(source, votes, is_positional=names is None, holds_booleans=holds_booleans)
 
 
 def _from_one_hot(is_marked: Array, source: str) -> Ints:
@@ -266,7 +270,11 @@ def _from_one_hot(is_marked: Array, source: str) -> Ints:
 def _label_text(label: Any) -> str:
     if not isinstance(label, str) and str(label) in _MISSING:
         return ""
-    return str(int(label) if isinstance(label, bool | np.bool_) else label).strip()
+    return str(int(label) if _is_boolean(label) else label).strip()
+
+
+def _is_boolean(label: Any) -> bool:
+    return isinstance(label, bool | np.bool_)
 
 
 def _is_yes(cell: str, where: str) -> bool:

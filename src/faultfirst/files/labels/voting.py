@@ -162,7 +162,8 @@ def _marked_unsure(
 def _valid_votes(
     ballot: Ballot, rows: Ints, classes: Classes, remarks: Remarks
 ) -> list[tuple[int, int, Vote]]:
-    class_of = {label: classes.find(label) for label in {vote.label for vote in ballot.votes}}
+    find = classes.find_boolean if ballot.holds_booleans else classes.find
+    class_of = {label: find(label) for label in {vote.label for vote in ballot.votes}}
     class_of |= _never_answered(ballot, class_of, classes, remarks)
     valid, unsure = [], 0
     first: dict[int, Vote] = {}
