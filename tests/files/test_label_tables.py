@@ -120,9 +120,29 @@ def test_other_columns_draw_no_warning(read):
     assert read(FRAME.assign(**others)) == TRUTH
 
 
-def test_labels_of_minus_one_and_one_are_pointed_out(read):
-    with pytest.warns(UserWarning, match="-1 is read as no label"):
-        assert read(np.array([1, -1, -1, 1])) == [1, -1, -1, 1]
+@pytest.mark.parametrize("form", [np.array, np.float32, lambda x: pd.Series(x, IDS.names)])
+def test_labels_of_minus_one_and_one_are_pointed_out(form):
+    remarks = Remarks()
+    assert read_labels(form([1, -1, -1, 1]), IDS, CLASSES, remarks).classes.tolist() == [
+        1,
+        -1,
+        -1,
+        1,
+    ]
+    assert "-1 is read as no label" in remarks.warnings[0]
+
+
+@pytest.mark.parametrize("form", [np.array, np.float32, lambda x: pd.Series(x, IDS.names)])
+def test_minus_one_is_the_class_of_that_name(form):
+    classes, remarks = Classes(3, ("-1", "0", "1")), Remarks()
+    assert read_labels(form([1, -1, -1, 1]), IDS, classes, remarks).classes.tolist() == [2, 0, 0, 2]
+    assert not remarks.warnings
+
+
+def test_an_unmarked_row_is_not_the_class_minus_one():
+    marks = np.array([[0, 1, 0], [0, 0, 0], [0, 0, 1], [1, 0, 0]])
+    classes = Classes(3, ("down", "-1", "up"))
+    assert read_labels(marks, IDS, classes, Remarks()).classes.tolist() == [1, -1, 2, 0]
 
 
 @pytest.mark.parametrize("name", ["l.xlsx", "l.parquet", "l.csv.gz"])

@@ -3,13 +3,13 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from faultfirst.core.answers import Answers, open_classes
-from faultfirst.core.classes import Classes
+from faultfirst.core.classes import Classes, lookalikes
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.outputs import Outputs
 from faultfirst.core.remarks import Remarks, some_of
@@ -48,6 +48,11 @@ def aligned(models: Sequence[Outputs], remarks: Remarks) -> tuple[Outputs, ...]:
     closed = [outputs for outputs in models if not _is_open(outputs)]
     if not closed:
         answered = _answered_classes(models)
+        if alike := lookalikes(answered.names or ()):
+            remarks.warn(
+                f"The answers {some_of(alike)} count as two classes. If they are one, list the "
+                "classes with --classes."
+            )
         return tuple(in_classes(outputs, answered, "the answers") for outputs in models)
     original_first = sorted(closed, key=lambda outputs: outputs.role != "original")
     named = [outputs for outputs in original_first if outputs.class_names]
@@ -77,8 +82,10 @@ def in_classes(outputs: Outputs, wanted: Classes, wanted_source: str) -> Outputs
         return outputs.among(wanted)
     own, count = outputs.class_names, outputs.class_count
     if own and wanted.names:
-        have, want = _numbered_keys(own), _numbered_keys(wanted.names)
-        if set(have) <= set(want) or set(want) <= set(have):
+        have, want = _numbered(own), _numbered(wanted.names)
+        if not _are_nested(have, want):  # Only now, since 'a' and 'A' can be two classes.
+            have, want = _numbered(map(_key, own)), _numbered(map(_key, wanted.names))
+        if _are_nested(have, want):
             if count == wanted.count or _numbers(own) is None:
                 return _select(outputs, have, want, wanted)
         elif _numbers(own) is None and _numbers(wanted.names) is None:
@@ -119,7 +126,7 @@ def _answered_classes(models: Sequence[Outputs]) -> Classes:
             f"{kinds[True]} answers with names, and {kinds[False]} with numbers. List the classes "
             "in the model's order with --classes."
         )
-    return open_classes(name for outputs in models for name in outputs.class_names or ())
+    return open_classes(*(outputs.class_names or () for outputs in models))
 
 
 def _select(
@@ -136,11 +143,16 @@ def _numbers(names: Sequence[str] | None) -> list[int] | None:
     return numbers if numbers and sorted(numbers) == list(range(len(matches))) else None
 
 
-def _numbered_keys(names: Sequence[str]) -> list[tuple[str, int]]:
+def _are_nested(first: Iterable[Hashable], second: Iterable[Hashable]) -> bool:
+    first, second = set(first), set(second)
+    return first <= second or second <= first
+
+
+def _numbered(names: Iterable[str]) -> list[tuple[str, int]]:
     """Numbered because ImageNet has two cranes."""
     seen: Counter[str] = Counter()
     keys = []
-    for key in map(_key, names):
+    for key in names:
         seen[key] += 1
         keys.append((key, seen[key]))
     return keys

@@ -108,9 +108,9 @@ class Answers(Outputs):
         return replace(self, listed=table[self.listed], count=count, class_names=names)
 
 
-def open_classes(answers: Iterable[str]) -> Classes:
+def open_classes(*answers_by_model: Iterable[str]) -> Classes:
     """The classes that were answered, and OTHER for any more that the labels may hold."""
-    names = Classes.distinct(answer for answer in answers if answer != OTHER)
+    names = Classes.distinct(*(set(answers) - {OTHER} for answers in answers_by_model))
     if all(name.isdecimal() for name in names):
         names = [str(number) for number in range(max(map(int, names)) + 1)]
     return Classes(len(names) + 1, (*names, OTHER))

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,9 +29,12 @@ class Classes:
     names: tuple[str, ...] | None = None
 
     @staticmethod
-    def distinct(names: Iterable[str]) -> list[str]:
-        """Sorted, with one spelling of each."""
-        return sorted({_plain(name): name for name in sorted(names, reverse=True)}.values())
+    def distinct(*names_by_model: Collection[str]) -> list[str]:
+        """Sorted, with one spelling of each, unless a model tells 'a' from 'A'."""
+        names = sorted({name.strip() for own in names_by_model for name in own}, reverse=True)
+        if not any(map(lookalikes, names_by_model)):
+            names = list({_plain(name): name for name in names}.values())
+        return sorted(names)
 
     @property
     def is_open(self) -> bool:
@@ -65,11 +68,8 @@ class Classes:
             return int(number)
         return None
 
-    def find_boolean(self, label: str) -> int | None:
-        """As `find`, where 0 and 1 were booleans: classes named False and True take them."""
-        if label in _WORD_OF and _DIGIT_OF.keys() <= self._plain.keys():
-            label = _WORD_OF[label]
-        return self.find(label)
+    def has_names(self, *names: str) -> bool:
+        return all(_plain(name) in self._plain for name in names)
 
     def is_lacking(self, index: int) -> bool:
         return _plain(self.name(index)).startswith(LACKING)
@@ -107,6 +107,10 @@ class Classes:
         exact, plain = label.strip(), _plain(label)
         if exact in self._exact:
             return self._exact[exact]
+        if self.is_open and _AMBIGUOUS in self._plain.values():
+            return (
+                None  # Spelling tells classes apart, and this may be one that was never answered.
+            )
         chief, plain_chief, plain_rest = self._synonyms
         tiers = ((chief, exact), (self._plain, plain), (plain_chief, plain), (plain_rest, plain))
         return next((index_of[key] for index_of, key in tiers if key in index_of), None)
@@ -141,6 +145,16 @@ class Classes:
     def _named_by_numbers(self) -> bool:
         """Then a number that is no class's name must not pass for a position."""
         return bool(self._own) and all(key.isdecimal() for key in self._own)
+
+
+def lookalikes(names: Iterable[str]) -> tuple[str, str] | None:
+    """The first two names that would pass for one, such as 'a' and 'A'."""
+    first: dict[str, str] = {}
+    for name in sorted(unicodedata.normalize("NFC", name.strip()) for name in names):
+        key = _plain(name)
+        if first.setdefault(key, name) != name and not key.isdecimal():
+            return first[key], name
+    return None
 
 
 def _plain(name: str) -> str:

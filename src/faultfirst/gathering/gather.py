@@ -95,6 +95,7 @@ class _Gathering:
             {name: saved.rows for name, saved in self.saved.items()},
             {EMBEDDING: self.embeddings.rows} if self.embeddings else {},
             remarks,
+            [ballot.source for ballot in self.ballots if ballot.is_positional],
         )
         self.voted_rows = [rows_voted_on(ballot, self.joined.ids) for ballot in self.ballots]
         if sources.needs_unlabelled:

@@ -1,6 +1,6 @@
 """Line up saved outputs and embeddings with each other and with the inputs, by id."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -33,6 +33,7 @@ def join(
     outputs: Mapping[str, FileRows],
     extras: Mapping[str, FileRows],
     remarks: Remarks,
+    labels_without_ids: Sequence[str] = (),
 ) -> Joined:
     """All `outputs` must cover the same inputs, and `extras` at least those."""
     files = {**outputs, **extras}
@@ -44,6 +45,14 @@ def join(
         ids, source = inputs.ids, inputs.source
         files = {name: _with_listed_ids(file, ids) for name, file in files.items()}
     places = {name: _places(file, ids, source, remarks) for name, file in files.items()}
+    without_ids = [*labels_without_ids, *(x.source for x in files.values() if x.ids is None)]
+    if without_ids and inputs is None and any(file.ids is ids for file in files.values()):
+        reordered = [files[name].source for name, rows in places.items() if _is_reordered(rows)]
+        if reordered:
+            remarks.warn(
+                f"There are no ids in {without_ids[0]}, so the order of {source} is assumed. But "
+                f"{reordered[0]} lists the inputs in another order. Give every file ids."
+            )
     covered = {
         name: np.ones(len(ids), bool) if rows is None else rows != UNKNOWN
         for name, rows in places.items()
@@ -98,6 +107,10 @@ def _common_ids(files: list[FileRows]) -> tuple[Ids, str]:
     in_order = named.ids.subset(np.argsort(rows))
     is_plain = in_order.names == numbered.take(range(len(numbered)))
     return numbered if is_plain else in_order, named.source
+
+
+def _is_reordered(places: Ints | None) -> bool:
+    return places is not None and bool((np.diff(places[places != UNKNOWN]) < 0).any())
 
 
 def _places(file: FileRows, ids: Ids, source: str, remarks: Remarks) -> Ints | None:

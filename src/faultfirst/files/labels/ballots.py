@@ -1,16 +1,16 @@
 """Read one source of labels, as written: a table, an array, a folder or Label Studio's export."""
 
 import json
-import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
 
-from faultfirst.core.arrays import Array, Ints
+from faultfirst.core.arrays import Array
+from faultfirst.core.classes import Classes
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.remarks import quoted
 from faultfirst.files.class_names import class_folders
@@ -40,7 +40,8 @@ from faultfirst.files.tables.reading import (
 from faultfirst.files.tables.writing import unguarded
 
 _YES, _NO = ("1", "1.0", "true", "yes", "y", "x"), ("", "0", "0.0", "false", "no", "n")
-_MISSING = ("None", "nan", "<NA>", "-1", "-1.0")
+_MISSING = ("None", "nan", "<NA>")
+_BOOLEANS, MINUS_ONE = ("False", "True"), "-1"
 _LOCAL_FILE = "?d="
 
 
@@ -49,6 +50,7 @@ class Vote(NamedTuple):
     id: str
     label: str  # Empty where none was given.
     seen_in_training: bool = False
+    literal: str = ""  # Of a boolean or -1, which as labels are a number and no label.
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,17 @@ class Ballot:
     row_word: str = "row"
     subfolders: tuple[str, ...] = ()  # Those that stand for classes, where it is a folder.
     columns: tuple[str, ...] | None = None  # The labels that each vote marks with 0 or 1.
-    holds_booleans: bool = False  # Its votes spell them 0 and 1.
 
     def at(self, vote: Vote) -> str:
         return f"{self.source}, {self.row_word} {vote.row}"
+
+    def among(self, classes: Classes) -> "Ballot":
+        """Booleans and -1 are names where the classes have those names."""
+        names = [x for kind in (_BOOLEANS, [MINUS_ONE]) if classes.has_names(*kind) for x in kind]
+        if not names:
+            return self
+        votes = [x._replace(label=x.literal) if x.literal in names else x for x in self.votes]
+        return replace(self, votes=votes)
 
 
 def read_ballot(source: Any) -> Ballot:
@@ -231,10 +240,8 @@ def _from_python(labels: Any) -> Ballot:
 
 
 def _from_pairs(pairs: Any, source: str) -> Ballot:
-    pairs = list(pairs)
-    votes = [Vote(n, str(name), _label_text(label)) for n, (name, label) in enumerate(pairs, 1)]
-    holds_booleans = any(_is_boolean(label) for _, label in pairs)
-    return Ballot(source, votes, row_word="entry", holds_booleans=holds_booleans)
+    votes = [_vote(n, str(name), label) for n, (name, label) in enumerate(pairs, 1)]
+    return Ballot(source, votes, row_word="entry")
 
 
 def _from_array(values: Any, source: str, names: list[str] | None) -> Ballot:
@@ -242,39 +249,33 @@ def _from_array(values: Any, source: str, names: list[str] | None) -> Ballot:
         values = values[:, 0]
     elif values.ndim == 2 and values.dtype.kind in "biuf" and np.isin(values, (-1, 0, 1)).all():
         values = _from_one_hot(values == 1, source)
-    elif values.dtype.kind in "if" and np.array_equal(np.unique(values), (-1, 1)):
-        warnings.warn(
-            f"{source} holds only -1 and 1, and -1 is read as no label. If it is a class, write 0.",
-            stacklevel=2,
-        )
     if values.ndim != 1:
         raise FaultfirstError(
             f"{source} has shape {values.shape}. Give one label an input, and -1 for none."
         )
     labels = as_strings(values) if values.dtype.kind == "S" else values.tolist()
     votes = [
-        Vote(row, names[row] if names else str(row), _label_text(label))
-        for row, label in enumerate(labels)
+        _vote(row, names[row] if names else str(row), label) for row, label in enumerate(labels)
     ]
-    holds_booleans = values.dtype.kind in "bO" and any(map(_is_boolean, labels))
-    return Ballot(source, votes, is_positional=names is None, holds_booleans=holds_booleans)
+    return Ballot(source, votes, is_positional=names is None)
 
 
-def _from_one_hot(is_marked: Array, source: str) -> Ints:
+def _from_one_hot(is_marked: Array, source: str) -> Array:
     if len(rows := np.flatnonzero(is_marked.sum(axis=1) > 1)):
         listed = ", ".join(map(str, np.flatnonzero(is_marked[rows[0]])))
         raise several_labels(f"{source}, row {rows[0]} (counting from 0)", listed)
-    return np.where(is_marked.any(axis=1), is_marked.argmax(axis=1), -1)
+    return np.where(is_marked.any(axis=1), is_marked.argmax(axis=1).astype(str), "")
 
 
-def _label_text(label: Any) -> str:
-    if not isinstance(label, str) and str(label) in _MISSING:
-        return ""
-    return str(int(label) if _is_boolean(label) else label).strip()
-
-
-def _is_boolean(label: Any) -> bool:
-    return isinstance(label, bool | np.bool_)
+def _vote(row: int, name: str, label: Any) -> Vote:
+    text = str(label)
+    if isinstance(label, str):
+        return Vote(row, name, text.strip())
+    if isinstance(label, bool | np.bool_):
+        return Vote(row, name, str(int(label)), literal=text)
+    if text in ("-1", "-1.0"):
+        return Vote(row, name, "", literal=MINUS_ONE)
+    return Vote(row, name, "" if text in _MISSING else text.strip())
 
 
 def _is_yes(cell: str, where: str) -> bool:

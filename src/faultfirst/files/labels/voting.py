@@ -13,7 +13,7 @@ from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.ids import UNKNOWN, Ids
 from faultfirst.core.remarks import Remarks, counted, quoted, some_of
 from faultfirst.core.task import ONE_CLASS, UNLABELLED, SeveralLabels, Task
-from faultfirst.files.labels.ballots import Ballot, Vote, read_ballot
+from faultfirst.files.labels.ballots import MINUS_ONE, Ballot, Vote, read_ballot
 from faultfirst.files.labels.label_sets import names_several
 from faultfirst.files.labels.set_ballots import read_set_ballot
 from faultfirst.files.labels.set_votes import valid_set_votes, winning_set
@@ -162,8 +162,15 @@ def _marked_unsure(
 def _valid_votes(
     ballot: Ballot, rows: Ints, classes: Classes, remarks: Remarks
 ) -> list[tuple[int, int, Vote]]:
-    find = classes.find_boolean if ballot.holds_booleans else classes.find
-    class_of = {label: find(label) for label in {vote.label for vote in ballot.votes}}
+    ballot = ballot.among(classes)
+    class_of = {label: classes.find(label) for label in {vote.label for vote in ballot.votes}}
+    if class_of.keys() in ({"", "1"}, {"", "1.0"}) and any(
+        x.literal == MINUS_ONE for x in ballot.votes
+    ):
+        remarks.warn(
+            f"{ballot.source} holds only -1 and 1, and -1 is read as no label. If it is a class, "
+            "name it with --classes, or write 0."
+        )
     class_of |= _never_answered(ballot, class_of, classes, remarks)
     valid, unsure = [], 0
     first: dict[int, Vote] = {}
