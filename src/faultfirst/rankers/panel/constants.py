@@ -24,10 +24,11 @@ LESSON_PRICE, LESSON_SOFTNESS = 4.0, 2.0  # Tuned: in nats, the gain at which a 
 # The original's part in the models' joint belief grows from 2/3 to 1 over these shares of flips.
 FLIPS_FOR_SHARE = (0.05, 0.2)  # Tuned.
 
-# Tuned: an outclassed embedding loses this share of its weight, and ever less over these weights.
-MOST_CUT, WEIGHTS_TO_HEED = 0.5, (0.8, 1.2)
-# The study's networks for Fashion and News, which the cut would harm, lie outside both ranges.
-DOUBT_OF_STRONG_MODELS, DISSENT_OF_WEAK_OPINIONS = (0.05, 0.1), (0.35, 0.5)
+# Tuned: an outclassed embedding loses this share of its weight, in either of two cases. Each fades
+# over its two ranges. The study's development networks, which the cut would harm, are in neither.
+MOST_CUT = 0.5
+DOUBT_OF_STRONG_MODELS, WEIGHTS_BESIDE_STRONG_MODELS = (0.05, 0.1), (0.8, 1.2)
+DISSENT_OF_WEAK_OPINIONS, WEIGHTS_OF_WEAK_OPINIONS = (0.35, 0.5), (0.65, 0.9)
 
 # Tuned. Label smoothing spreads doubt over hundreds of classes, where it says nothing of a fault.
 MANY_CLASSES, SHARPNESS_WITH_MANY = 200, 1.5

@@ -74,11 +74,12 @@ def _wary_weight(models: Floats, opinion: Floats) -> float:
     doubt = 1 - softmax(models, axis=1).max(axis=1).mean()
     dissent = ONE_CLASS.differ(ONE_CLASS.answers(models), ONE_CLASS.answers(opinion)).mean()
     is_outclassed = max(
-        np.interp(doubt, constants.DOUBT_OF_STRONG_MODELS, (1, 0)),
-        np.interp(dissent, constants.DISSENT_OF_WEAK_OPINIONS, (0, 1)),
+        np.interp(doubt, constants.DOUBT_OF_STRONG_MODELS, (1, 0))
+        * np.interp(weight, constants.WEIGHTS_BESIDE_STRONG_MODELS, (1, 0)),
+        np.interp(dissent, constants.DISSENT_OF_WEAK_OPINIONS, (0, 1))
+        * np.interp(weight, constants.WEIGHTS_OF_WEAK_OPINIONS, (1, 0)),
     )
-    cut = np.interp(weight, constants.WEIGHTS_TO_HEED, (constants.MOST_CUT, 0))
-    return weight * float(1 - is_outclassed * cut)
+    return weight * float(1 - is_outclassed * constants.MOST_CUT)
 
 
 def _as_far_as_borne_out(chosen: Weights, known: Floats, labels: Ints) -> Floats:
