@@ -12,6 +12,8 @@ from faultfirst.core.task import UNLABELLED
 from faultfirst.rankers import panel, second_opinion
 from faultfirst.rankers.evidence import order_by
 from faultfirst.rankers.panel.calibration import calibrate
+from faultfirst.rankers.panel.own_view import _wary_weight
+from faultfirst.rankers.second_opinion.weights import relative_weight
 
 
 def calibrated_logits(truth, classes, skill, seed):
@@ -134,3 +136,11 @@ def test_a_copy_of_the_original_does_no_harm_even_if_it_lies_at_times(lies):
     is_lie = np.random.default_rng(0).random((2000, 1)) < lies
     judged = with_judges(evidence, copy=np.where(is_lie, np.roll(logits, 1, axis=1), logits))
     assert apfd_of(judged, truth) > apfd_of(with_judges(evidence), truth) - 0.005
+
+
+@pytest.mark.parametrize(("step", "kept"), [(1, 1), (-1, 0.5)], ids=["as sure", "less sure"])
+def test_an_opinion_that_often_differs_is_cut_only_if_it_is_the_less_sure(step, kept):
+    sureness = np.linspace(0.5, 2, 1000)[:, None]
+    models = sureness * np.eye(10)[np.zeros(1000, int)]
+    opinion = sureness[::step] * np.eye(10)[np.repeat([0, 1], [400, 600])]
+    assert _wary_weight(models, opinion) == pytest.approx(kept * relative_weight(models, opinion))
