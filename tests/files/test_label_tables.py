@@ -123,12 +123,8 @@ def test_other_columns_draw_no_warning(read):
 @pytest.mark.parametrize("form", [np.array, np.float32, lambda x: pd.Series(x, IDS.names)])
 def test_labels_of_minus_one_and_one_are_pointed_out(form):
     remarks = Remarks()
-    assert read_labels(form([1, -1, -1, 1]), IDS, CLASSES, remarks).classes.tolist() == [
-        1,
-        -1,
-        -1,
-        1,
-    ]
+    labels = read_labels(form([1, -1, -1, 1]), IDS, CLASSES, remarks)
+    assert labels.classes.tolist() == [1, -1, -1, 1]
     assert "-1 is read as no label" in remarks.warnings[0]
 
 

@@ -107,10 +107,9 @@ class Classes:
         exact, plain = label.strip(), _plain(label)
         if exact in self._exact:
             return self._exact[exact]
-        if self.is_open and _AMBIGUOUS in self._plain.values():
-            return (
-                None  # Spelling tells classes apart, and this may be one that was never answered.
-            )
+        # Where spelling tells classes apart, this may be one that was never answered.
+        if self.is_open and len(self._plain) < len(self.names or ()):
+            return None
         chief, plain_chief, plain_rest = self._synonyms
         tiers = ((chief, exact), (self._plain, plain), (plain_chief, plain), (plain_rest, plain))
         return next((index_of[key] for index_of, key in tiers if key in index_of), None)

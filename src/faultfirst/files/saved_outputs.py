@@ -146,7 +146,7 @@ def _from_table(table: NumberTable, classes: Sequence[str] | None) -> SavedOutpu
     matrix = matrix_of_columns(table, columns)
     if _are_answers(matrix.values) and not is_confidence(columns[0]):
         return SavedOutputs(answers_in_array(matrix.values, None, rows), rows)
-    if len(columns) == 1 and "conf" in columns[0].name.lower():
+    if len(columns) == 1 and _says_confidence(columns[0]):
         warnings.warn(
             f"The column {quoted(columns[0].name)} in {table.source} is taken for the probability "
             "of the second of two classes. If it is the model's confidence in its own answer, "
@@ -154,6 +154,11 @@ def _from_table(table: NumberTable, classes: Sequence[str] | None) -> SavedOutpu
             stacklevel=2,
         )
     return _from_scores(matrix)
+
+
+def _says_confidence(column: NumberColumn) -> bool:
+    """Narrower than `is_confidence`: a 'score' may as well be one class's sigmoid."""
+    return "conf" in column.name.lower()
 
 
 def _are_answers(values: Array) -> bool:
@@ -183,7 +188,7 @@ def _has_scores_beside(places: list[Place], columns: list[NumberColumn]) -> bool
     if first.confidence and len(written) <= 2 and len(places) == 1 and len(plain) < 2:
         # The likelier of two classes has at least half, so this is one class's sigmoid.
         scores = first.confidence.values
-        return "conf" not in first.confidence.name.lower() and bool((scores < 0.5).mean() > 0.05)
+        return not _says_confidence(first.confidence) and bool((scores < 0.5).mean() > 0.05)
     if len(plain) < 2:
         return (
             not (first.is_by_model or first.confidence)

@@ -45,14 +45,8 @@ def join(
         ids, source = inputs.ids, inputs.source
         files = {name: _with_listed_ids(file, ids) for name, file in files.items()}
     places = {name: _places(file, ids, source, remarks) for name, file in files.items()}
-    without_ids = [*labels_without_ids, *(x.source for x in files.values() if x.ids is None)]
-    if without_ids and inputs is None and any(file.ids is ids for file in files.values()):
-        reordered = [files[name].source for name, rows in places.items() if _is_reordered(rows)]
-        if reordered:
-            remarks.warn(
-                f"There are no ids in {without_ids[0]}, so the order of {source} is assumed. But "
-                f"{reordered[0]} lists the inputs in another order. Give every file ids."
-            )
+    if inputs is None and any(file.ids is ids for file in files.values()):
+        _question_the_order(files, places, labels_without_ids, source, remarks)
     covered = {
         name: np.ones(len(ids), bool) if rows is None else rows != UNKNOWN
         for name, rows in places.items()
@@ -107,6 +101,23 @@ def _common_ids(files: list[FileRows]) -> tuple[Ids, str]:
     in_order = named.ids.subset(np.argsort(rows))
     is_plain = in_order.names == numbered.take(range(len(numbered)))
     return numbered if is_plain else in_order, named.source
+
+
+def _question_the_order(
+    files: Mapping[str, FileRows],
+    places: Mapping[str, Ints | None],
+    labels_without_ids: Sequence[str],
+    source: str,
+    remarks: Remarks,
+) -> None:
+    """What has no ids could as well follow any other file as `source`."""
+    without_ids = [*labels_without_ids, *(x.source for x in files.values() if x.ids is None)]
+    reordered = (files[name].source for name, rows in places.items() if _is_reordered(rows))
+    if without_ids and (other := next(reordered, None)) is not None:
+        remarks.warn(
+            f"There are no ids in {without_ids[0]}, so the order of {source} is assumed. But "
+            f"{other} lists the inputs in another order. Give every file ids."
+        )
 
 
 def _is_reordered(places: Ints | None) -> bool:

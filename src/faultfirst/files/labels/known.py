@@ -62,8 +62,7 @@ class KnownLabels:
             if ballot.is_positional and len(ballot.votes) != len(seen):
                 continue  # It also covers inputs that could not be read.
             rows = rows_voted_on(ballot, self.ids, allow_unknown=True)
-            is_answered = np.array(
-                [bool(vote.label) for vote in ballot.among(self.classes).votes], bool
-            )
+            votes = ballot.among(self.classes).votes
+            is_answered = np.array([bool(vote.label) for vote in votes], bool)
             seen[rows[is_answered & (rows != UNKNOWN)]] = True
         return replace(self, was_seen=seen)

@@ -164,13 +164,7 @@ def _valid_votes(
 ) -> list[tuple[int, int, Vote]]:
     ballot = ballot.among(classes)
     class_of = {label: classes.find(label) for label in {vote.label for vote in ballot.votes}}
-    if class_of.keys() in ({"", "1"}, {"", "1.0"}) and any(
-        x.literal == MINUS_ONE for x in ballot.votes
-    ):
-        remarks.warn(
-            f"{ballot.source} holds only -1 and 1, and -1 is read as no label. If it is a class, "
-            "name it with --classes, or write 0."
-        )
+    _question_minus_one(ballot, set(class_of), remarks)
     class_of |= _never_answered(ballot, class_of, classes, remarks)
     valid, unsure = [], 0
     first: dict[int, Vote] = {}
@@ -194,6 +188,15 @@ def _valid_votes(
     elif not valid and not ballot.is_positional:
         remarks.warn(f"There is no label for any of these inputs in {ballot.source}.")
     return valid
+
+
+def _question_minus_one(ballot: Ballot, labels: set[str], remarks: Remarks) -> None:
+    are_all_ones = labels in ({"", "1"}, {"", "1.0"})
+    if are_all_ones and any(vote.literal == MINUS_ONE for vote in ballot.votes):
+        remarks.warn(
+            f"{ballot.source} holds only -1 and 1, and -1 is read as no label. If it is a class, "
+            "name it with --classes, or write 0."
+        )
 
 
 def _valid_sets(ballot: Ballot, rows: Ints, classes: Classes, remarks: Remarks) -> list[Any]:
