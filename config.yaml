@@ -284,7 +284,7 @@ scales:
       deployed_rank: {mem_mb: 2000, minutes: 20}
       deployed_gates: {minutes: 30}
       deployed_explanations: {mem_mb: 4000, minutes: 60}
-      deployed_compress: {mem_mb: 6000, minutes: 180}
+      deployed_compress_model: {mem_mb: 6000, minutes: 60}
   paper:
     networks:
       gru: {epochs: 7}

@@ -127,40 +127,43 @@ side_studies:
        mnist-12.onnx, pretrainedResnet.h5]
     settings: {hub: *distilbert}
     tables: [explanations_slices, explanations_layers, explanations_advice]
-  # The search may be tuned on the `development` models alone. Every tool is given the first
-  # `seen` inputs, and the truth comes from the rest.
+  # Each of its `models` is a job. The search may be tuned on the `development` ones alone. Every
+  # tool is given the first `seen` inputs, and the truth comes from the rest.
   compress:
     files:
       [cifar10.npz, mnist_test.npz, photos1000.zip, imagenet_labels.txt, sst2_dev.csv,
        mnist-12.onnx, pretrainedResnet.tflite, pretrainedResnet.h5]
-    settings:
-      models:
-        mlperf_resnet_tflite: &mlperf
-          {role: development, format: tflite, file: pretrainedResnet.tflite, pixels: 0-255,
-           reader: images, data: [cifar10.npz], seen: 2000}
-        mlperf_resnet_coreml: {<<: *mlperf, format: mlmodel, file: pretrainedResnet.h5}
-        mobilenet_v3_onnx: &mobilenet
-          {role: development, format: onnx, pixels: imagenet,
-           hub: timm/mobilenetv3_small_100.lamb_in1k@76b303ec28c466e9df37f4745dfb7aef20ab87ae,
-           reader: photos, data: [photos1000.zip, imagenet_labels.txt], seen: 700}
-        mobilenet_v3_tflite: {<<: *mobilenet, format: tflite}
-        distilbert_onnx:
-          {role: development, format: onnx, hub: *distilbert, reader: sentiments,
-           data: [sst2_dev.csv], seen: 600}
-        mnist_onnx:
-          {role: report, format: onnx, file: mnist-12.onnx, pixels: 0-255, reader: images,
-           data: [mnist_test.npz], seen: 2000}
-        efficientnet_b0_onnx: &efficientnet
-          <<: *mobilenet
-          role: report
-          hub: timm/efficientnet_b0.ra_in1k@1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a
-        efficientnet_b0_tflite: {<<: *efficientnet, format: tflite}
-        resnet18_onnx:
-          {<<: *efficientnet, hub: microsoft/resnet-18@65a5785d9156231087c481e0c7dd33a5ff6f7e3e}
-        vit_onnx:
-          <<: *efficientnet
-          hub: google/vit-base-patch16-224@3f49326eb077187dfe1c2a2bb15fbd74e6ab91e3
-          pixels: -1..1
-    tables: [compress_targets, compress_models, compress_mending]
+    settings: {max_drop: 0.02}
+    tables: [compress_models, compress_mending]
+    models:
+      mlperf_resnet_tflite: &mlperf
+        {role: development, format: tflite, file: pretrainedResnet.tflite, pixels: 0-255,
+         reader: images, data: [cifar10.npz], seen: 2000}
+      mlperf_resnet_coreml: {<<: *mlperf, format: mlmodel, file: pretrainedResnet.h5}
+      mobilenet_v3_onnx: &mobilenet
+        {role: development, format: onnx, pixels: imagenet,
+         hub: timm/mobilenetv3_small_100.lamb_in1k@76b303ec28c466e9df37f4745dfb7aef20ab87ae,
+         reader: photos, data: [photos1000.zip, imagenet_labels.txt], seen: 700}
+      mobilenet_v3_tflite: {<<: *mobilenet, format: tflite}
+      distilbert_onnx:
+        {role: development, format: onnx, hub: *distilbert, reader: sentiments,
+         data: [sst2_dev.csv], seen: 600}
+      mnist_onnx:
+        {role: report, format: onnx, file: mnist-12.onnx, pixels: 0-255, reader: images,
+         data: [mnist_test.npz], seen: 2000}
+      efficientnet_b0_onnx: &efficientnet
+        <<: *mobilenet
+        role: report
+        hub: timm/efficientnet_b0.ra_in1k@1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a
+      efficientnet_b0_tflite: {<<: *efficientnet, format: tflite}
+      mobilenet_v2_onnx:
+        {<<: *efficientnet, hub: timm/mobilenetv2_100.ra_in1k@5afa12513b048c79b9147a5d210e9bdc50035481}
+      resnet18_onnx:
+        {<<: *efficientnet, hub: microsoft/resnet-18@65a5785d9156231087c481e0c7dd33a5ff6f7e3e}
+      vit_tiny_onnx: &vit
+        <<: *efficientnet
+        hub: timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k@7d3afdd0cf93ad84d986eb2d6bcc5812ebd0b106
+        pixels: -1..1
+      vit_tiny_tflite: {<<: *vit, format: tflite}
 
 label_counts: [0, 20, 100, 500, 1000]  # each where it leaves at least half of the rows to rank

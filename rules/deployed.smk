@@ -101,13 +101,32 @@ rule deployed_rank:
         " --labels {input.labels:q} {params.settings:q} --out {output.array:q} &> {log:q}"
 
 
+rule deployed_compress_model:
+    input:
+        DEPLOYED.compress_files,
+    output:
+        "<work>/compress/{model}.json",
+    log:
+        "<logs>/compress/{model}.log",
+    benchmark:
+        "<benchmarks>/compress/{model}.tsv"
+    conda:
+        "../envs/deployed.yaml"
+    params:
+        settings=flags(DEPLOYED.compressing),
+        code=digest("deployed_compress_model"),
+    shell:
+        "python -m scripts.deployed_compress_model {input:q} {params.settings:q} --out {output:q}"
+        " &> {log:q}"
+
+
 for study, entry in DEPLOYED.side_studies.items():
 
     rule:
         name:
             f"deployed_{study}"
         input:
-            DEPLOYED.published_files(entry["files"]),
+            DEPLOYED.side_study_inputs(study),
         output:
             report(expand("<results>/{name}.csv", name=entry["tables"]), category="Deployed"),
             facts=f"<results>/{study}.json",

@@ -30,8 +30,8 @@ from faultfirst.models.introspection.pair import InputPreparer
 from faultfirst.models.preprocessing import read_settings
 from faultfirst.models.quantizers.onnx import export_to_onnx
 from faultfirst.study.deployed import labelled_inputs
-from faultfirst.study.deployed.mobile_networks import export_mobile_network
 from faultfirst.study.deployed.models import classifier_for, hub_folder
+from faultfirst.study.deployed.timm_networks import export_timm_network
 
 Row = dict[str, Any]
 
@@ -110,7 +110,7 @@ def _float_model(subject: Mapping[str, Any], files: Mapping[str, Path], scratch:
 
             folder = hub_folder(subject["hub"])
             architecture = read_json(folder / "config.json")["architecture"]
-            export_mobile_network(architecture, load_file(folder / "model.safetensors"), out)
+            export_timm_network(architecture, load_file(folder / "model.safetensors"), out)
         else:
             export_to_onnx(hub_folder(subject["hub"]), out)
     for name in ("config.json", "vocab.txt") if subject["reader"] == "sentiments" else ():
@@ -213,20 +213,3 @@ def _attends(model: Path) -> bool:
     import onnx
 
     return sum(node.op_type == "Softmax" for node in onnx.load(model).graph.node) > 1
-
-
-def targets(models: list[Row]) -> Row:
-    """For one subject. A stock recipe passes if `compare` says so, with it alone and all labels."""
-    ours, nncf = (next((x for x in models if x["method"] == y), {}) for y in ("compress", "nncf"))
-    passed = [x for x in models if x.get("verdict") == "pass" and x is not ours]
-    plain = [x for x in passed if x["method"].startswith(("static", "dynamic"))]
-    return {
-        "original_bytes": models[0]["bytes"],
-        **{
-            name: ours.get(name)
-            for name in ("bytes", "labels", "change", "error", "truth", "seconds")
-        },
-        "stock_bytes": min((x["bytes"] for x in passed), default=None),
-        "plain_int8_bytes": min((x["bytes"] for x in plain), default=None),
-        **{f"nncf_{name}": nncf.get(name) for name in ("bytes", "labels", "change", "seconds")},
-    }

@@ -62,6 +62,20 @@ class DeployedJobs:
     def published_files(self, names: list[str]) -> list[str]:
         return [str(self._found(name)) for name in names]
 
+    def side_study_inputs(self, study: str) -> list[str]:
+        """Its models' records, if each of them is a job."""
+        own = self.side_studies[study]
+        records = [f"{self._work}/{study}/{name}.json" for name in own.get("models", ())]
+        return records or self.published_files(own["files"])
+
+    def compress_files(self, job: Names) -> list[str]:
+        model = self.compressing(job)["model"]
+        return self.published_files([*model["data"], *filter(None, [model.get("file")])])
+
+    def compressing(self, job: Names) -> Settings:
+        own = self.side_studies["compress"]
+        return {"model": own["models"][job.model], **own["settings"]}
+
     def test_set_files(self, job: Names) -> list[str]:
         return self.published_files(self._plan["test_sets"][job.test_set]["files"])
 
@@ -131,7 +145,8 @@ class DeployedJobs:
         """What the chosen subjects and these side studies take from the hub."""
         models = (self._recipe(*x) for subject in self._chosen() for x in self._models(subject))
         hubs = [recipe.get("hub") for recipe in models]
-        hubs += [self.side_studies[name]["settings"].get("hub") for name in studies]
+        for own in map(self.side_studies.__getitem__, studies):
+            hubs += [x.get("hub") for x in (own["settings"], *own.get("models", {}).values())]
         readers = {self._plan["test_sets"][x.dataset]["reader"] for x in self._chosen()}
         return {"hub": sorted(set(filter(None, hubs))), "views": sorted(readers)}
 
