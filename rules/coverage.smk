@@ -57,7 +57,7 @@ rule coverage_report:
     params:
         settings=flags({key: SETTINGS[key] for key in ("scale", "coverage")}),
         out=subpath(output.page, parent=True),
-        read=templates("base.html", "base.css", "coverage_*.html"),
+        read=templates("base.html", "base.css", "tiles.html", "coverage_*.html"),
         code=digest("coverage_report"),
     shell:
         "python -m scripts.coverage_report {input.moons:q} --subjects {input.subjects:q}"
