@@ -38,7 +38,7 @@ def bert() -> Work:
 
 def dinov2() -> Work:
     """The default encoder, with batched torch in floats where it has its own 8-bit graph."""
-    from faultfirst.encoders import dinov2
+    from faultfirst.encoders import dinov2, dinov2_graph
     from faultfirst.encoders.torch_models import network_of, torch
 
     network = network_of(dinov2.REPOSITORY)
@@ -50,7 +50,7 @@ def dinov2() -> Work:
             patches = torch.from_numpy(feed["patches"]).reshape(count, grid, grid, 14, 14, 3)
             pixels = patches.permute(0, 5, 1, 3, 2, 4).reshape(count, 3, 14 * grid, 14 * grid)
             output = network(pixels, output_hidden_states=True)
-            middle = network.layernorm(output.hidden_states[dinov2.MIDDLE_BLOCK + 1])
+            middle = network.layernorm(output.hidden_states[dinov2_graph.MIDDLE_BLOCK + 1])
             return [torch.stack([output.pooler_output, middle.mean(1)], 1).numpy()]
 
     def embed(images: Array) -> Floats:

@@ -17,7 +17,7 @@ from benchmarks.measuring import keep_to_one_thread
 from benchmarks.processes import ROOT
 from faultfirst.encoders import load_encoder
 from faultfirst.study.datasets import readers
-from faultfirst.study.datasets.network_inputs import network_inputs, tokenize
+from faultfirst.study.datasets.network_inputs import tokenize
 from faultfirst.study.plan.functions import address_of
 from faultfirst.study.plan.settings import resolve_settings
 from faultfirst.study.plan.sources import locate
@@ -62,10 +62,11 @@ def time_network(entry: Settings, inputs: Any, classes: int) -> tuple[float, flo
     build = load_function(address_of("architecture", entry["architecture"]))
     model = build(inputs.shape[1:], classes, **options)
     updater = training.OPTIMIZERS[entry["optimizer"]](entry["learning_rate"])
-    updater.build(model.trainable_variables)
+    learner = training.learner_for(entry.get("gradients", "tensorflow"), model, updater, 0)
     batch = inputs[: entry["batch_size"]]
-    step = partial(training._step_function(model, updater), labels=np.zeros(len(batch), np.int32))
-    return seconds_a_row(step, network_inputs(batch)), seconds_a_row(predictor(model), batch)
+    labels = np.zeros(len(batch), np.int64)
+    step = partial(learner.take_step, labels=labels, step=0, rate=entry["learning_rate"])
+    return seconds_a_row(step, batch), seconds_a_row(predictor(model), batch)
 
 
 def rows_of(subjects: list[Subject], settings: Settings) -> float:
@@ -87,9 +88,7 @@ def attack_steps(settings: Settings, changed_rows: float) -> float:
 
 
 def network_hours(subjects: list[Subject], settings: Settings, samples: dict[str, Any]) -> float:
-    print(
-        "| network | a step, s | training, h | attacks, h | prediction, h |\n|---|--:|--:|--:|--:|"
-    )
+    print(f"{'network':<12}  a step, s  training, h  attacks, h  prediction, h")
     attacked = {subject.dataset for subject in subjects if subject.kind == "attack"}
     names = list(dict.fromkeys(subject.network for subject in subjects))
     rungs = [name for name in names if is_ladder(settings["networks"][name])]
@@ -110,8 +109,8 @@ def network_hours(subjects: list[Subject], settings: Settings, samples: dict[str
             forward * sum(rows_of(group, settings) for group in (own, *twins)),
         ]
         total += sum(seconds) / HOUR
-        cells = " | ".join(f"{part / HOUR:.1f}" for part in seconds)
-        print(f"| {name} | {step * entry['batch_size']:.2f} | {cells} |", flush=True)
+        cells = "".join(f"{part / HOUR:13.1f}" for part in seconds)
+        print(f"{name:<12}{step * entry['batch_size']:11.2f}{cells}", flush=True)
     return total
 
 
@@ -122,14 +121,14 @@ def embedding_hours(subjects: list[Subject], settings: Settings, samples: dict[s
         for name in embeddings_of(subject, settings):
             encoder = settings["embeddings"][name][kind]
             users.setdefault(encoder, {}).setdefault(subject.dataset, []).append(subject)
-    print("\n| encoder | a row, ms | rows | h |\n|---|--:|--:|--:|")
+    print(f"\n{'encoder':<12}  a row, ms         rows            h")
     total = 0.0
     for encoder, by_dataset in users.items():
         inputs, _ = samples[next(iter(by_dataset))]
         seconds = seconds_a_row(load_encoder(encoder, 1), inputs[:EMBEDDED_ROWS])
         rows = sum(rows_of(group, settings) for group in by_dataset.values())
         total += (hours := seconds * rows / HOUR)
-        print(f"| {encoder} | {seconds * 1000:.1f} | {rows:,.0f} | {hours:.1f} |", flush=True)
+        print(f"{encoder:<12}{seconds * 1000:11.1f}{rows:13,.0f}{hours:13.1f}", flush=True)
     return total
 
 

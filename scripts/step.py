@@ -77,6 +77,12 @@ def commit() -> str:
         return "unknown"
 
 
+def machine() -> str:
+    listing = Path("/proc/cpuinfo")
+    named = listing.exists() and re.search(r"model name\s*: (.+)", listing.read_text())
+    return f"{platform.system()} {platform.machine()}" + (f" ({named[1]})" if named else "")
+
+
 def _parser(main: Callable[..., Any], script: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         f"python -m scripts.{script}",
@@ -107,13 +113,7 @@ def _made_by() -> Facts:
     packages = {name: str(version) for name, version in loaded.items() if version}
     return {
         "commit": commit(),
-        "platform": f"{platform.system()} {platform.machine()}{_processor()}",
+        "platform": machine(),
         "packages": {"python": platform.python_version(), **packages},
         **vars(usage_of_this_process()),
     }
-
-
-def _processor() -> str:
-    listing = Path("/proc/cpuinfo")
-    named = listing.exists() and re.search(r"model name\s*: (.+)", listing.read_text())
-    return f" ({named[1]})" if named else ""

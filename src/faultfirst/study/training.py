@@ -71,7 +71,7 @@ def train(
     make_repeatable(seed, threads)
     model = build(inputs.shape[1:], classes, **(options or {}))
     updater = OPTIMIZERS[optimizer](learning_rate)
-    learner = _learner(gradients, model, updater, seed)
+    learner = learner_for(gradients, model, updater, seed)
     settings = {
         "seed": seed,
         "epochs": epochs,
@@ -130,7 +130,7 @@ def train(
     }
 
 
-def _learner(gradients: str, model: keras.Model, updater: keras.Optimizer, seed: int) -> Learner:
+def learner_for(gradients: str, model: keras.Model, updater: keras.Optimizer, seed: int) -> Learner:
     if gradients == "tensorflow":
         return TensorFlowLearner(model, updater)
     from faultfirst.study.torch_twin import TorchLearner

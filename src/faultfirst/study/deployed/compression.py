@@ -72,8 +72,8 @@ def trials_of(
     subject: Mapping[str, Any], files: Mapping[str, Path], max_drop: float, scratch: Path
 ) -> dict[str, list[Row]]:
     """The rows of both tables."""
-    data = getattr(labelled_inputs, subject["reader"])(*(files[name] for name in subject["data"]))
-    original = _float_model(subject, files, scratch)
+    data = labelled_inputs_of(subject, files)
+    original = float_model(subject, files, scratch)
     case = _Case(
         original,
         data.inputs,
@@ -97,7 +97,11 @@ def trials_of(
     return {"models": models, "mending": mending}
 
 
-def _float_model(subject: Mapping[str, Any], files: Mapping[str, Path], scratch: Path) -> Path:
+def labelled_inputs_of(subject: Mapping[str, Any], files: Mapping[str, Path]) -> Any:
+    return getattr(labelled_inputs, subject["reader"])(*(files[name] for name in subject["data"]))
+
+
+def float_model(subject: Mapping[str, Any], files: Mapping[str, Path], scratch: Path) -> Path:
     (scratch / "original").mkdir()
     out = scratch / "original" / f"float.{subject['format']}"
     if "file" in subject and files[subject["file"]].suffix == out.suffix:

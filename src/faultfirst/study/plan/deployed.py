@@ -17,6 +17,13 @@ _WHERE = "docs/study.md says where to get them."
 Names = Any
 
 
+def published_file(data_dir: str, name: str) -> Path:
+    """In `data_dir`, or in `data` or `models` in or beside it."""
+    root = Path(data_dir).resolve()
+    paths = [x / name for x in (root, root / "data", root / "models", root.parent / "models")]
+    return next(filter(Path.is_file, paths), paths[0])
+
+
 class DeployedJobs:
     """Its methods are like those of `Jobs`."""
 
@@ -159,10 +166,7 @@ class DeployedJobs:
         return next(x for x in deployed_subjects(self._settings) if x.name == name)
 
     def _found(self, name: str) -> Path:
-        """In `data_dir`, or in `data` or `models` in or beside it."""
-        root = Path(self._settings["data_dir"] or "").resolve()
-        paths = [x / name for x in (root, root / "data", root / "models", root.parent / "models")]
-        return next(filter(Path.is_file, paths), paths[0])
+        return published_file(self._settings["data_dir"] or "", name)
 
     def _recipe(self, family: str, name: str) -> Settings:
         """With the `source` file or `hub` model that it starts from, unless it is `saved`."""

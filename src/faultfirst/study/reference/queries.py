@@ -180,6 +180,13 @@ def made_by(reference: Path, study: str) -> str:
     return f"commit {maker['commit']}{machine}"
 
 
+def benchmark(reference: Path, name: str) -> str:
+    """What `python -m benchmarks.record NAME` kept."""
+    record = json.loads((reference / f"benchmarks/{name}.json").read_text(encoding="utf-8"))
+    maker = "Recorded at commit {commit}, on {platform} with {cores} cores."
+    return "\n".join(["```text", *record["printed"], "```", "", maker.format(**record["made_by"])])
+
+
 QUERIES: dict[str, Query] = {
     query.__name__: query
     for query in (
@@ -202,6 +209,7 @@ QUERIES: dict[str, Query] = {
         gate_figure,
         real_pairs,
         made_by,
+        benchmark,
     )
 }
 
