@@ -1,12 +1,14 @@
 """`compress` on a published model beside stock recipes and NNCF, and `explain` on their damage.
 
 Every tool gets the same first inputs. The truth comes from the labelled rest, which none has seen.
+`explain` gets the first stock recipe of each kind that is surely beyond the limit.
 """
 
 import os
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,20 +25,21 @@ from faultfirst.core.errors import FaultfirstError, blaming
 from faultfirst.core.task import UNLABELLED
 from faultfirst.encoders.pretrained import hub_file
 from faultfirst.explain.command import explain
+from faultfirst.io.cache import Cache
 from faultfirst.io.folders import ResultFolder
 from faultfirst.io.storage import read_json
-from faultfirst.loading.predict import predict
 from faultfirst.models.introspection.pair import InputPreparer
 from faultfirst.models.preprocessing import read_settings
 from faultfirst.models.quantizers.onnx import export_to_onnx
 from faultfirst.study.deployed import labelled_inputs
-from faultfirst.study.deployed.models import classifier_for, hub_folder
+from faultfirst.study.deployed.models import classifier_for, hub_folder, raw_outputs
 from faultfirst.study.deployed.timm_networks import export_timm_network
 
 Row = dict[str, Any]
 
 _CALIBRATION_ROWS, _MOST_UNSEEN = 128, 5000
 _Z = 1.96
+_RUINED = -0.2  # No verdict is sought on a model that loses more.
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,15 @@ class _Case:
 
     def is_right(self, model: Path) -> Array:
         unseen = slice(self.seen, self.seen + _MOST_UNSEEN)
-        reading = {name: self.given[name] for name in ("pixels", "cache", "threads")}
-        return predict(model, self.inputs[unseen], **reading).predicted == self.labels[unseen]
+        raw = raw_outputs(classifier_for(model, self.inputs[unseen], self.pixels, 1), Cache(False))
+        return (raw.argmax(axis=1) == self.labels[unseen]) & ~np.isnan(raw).any(axis=1)
+
+    @cached_property
+    def was_right(self) -> Array:
+        return self.is_right(self.original)
 
     def truth(self, model: Path) -> Row:
-        gains = self.is_right(model).astype(int) - self.is_right(self.original)
+        gains = self.is_right(model).astype(int) - self.was_right
         change, error = gains.mean(), _Z * gains.std() / len(gains) ** 0.5
         word = "within" if change - error >= -self.max_drop else "too few to decide"
         word = "beyond" if change + error < -self.max_drop else word
@@ -84,17 +91,19 @@ def trials_of(
         scratch,
     )
     models = [{"method": "original", **case.truth(original)}, _ours(case)]
-    mending = []
-    for name, model in _stock_models(case):
-        verdict = compare(
-            **case.given, compressed=model, labels=case.labels[: case.seen], max_drop=max_drop
-        ).verdict
-        models.append({"method": name, "verdict": verdict, **case.truth(model)})
-        if models[-1]["change"] < -max_drop and original.suffix in (".onnx", ".tflite"):
-            mending.append({"recipe": name, **_mended(case, model, models[-1])})
+    mending: dict[str, Row] = {}
+    for name, kind, model in _stock_models(case):
+        row = {"method": name, **case.truth(model)}
+        if row["change"] > _RUINED:
+            labelled = {"labels": case.labels[: case.seen], "max_drop": max_drop}
+            row["verdict"] = compare(**case.given, compressed=model, **labelled).verdict
+        models.append(row)
+        can_be_explained = original.suffix in (".onnx", ".tflite")
+        if row["truth"] == "beyond" and kind not in mending and can_be_explained:
+            mending[kind] = {"recipe": name, **_mended(case, model, row)}
     if original.suffix == ".onnx":
         models.append(_nncf(case))
-    return {"models": models, "mending": mending}
+    return {"models": models, "mending": [*mending.values()]}
 
 
 def labelled_inputs_of(subject: Mapping[str, Any], files: Mapping[str, Path]) -> Any:
@@ -149,7 +158,7 @@ def _ours(case: _Case) -> Row:
     return row | case.truth(out / "finalists" / f"{result.recommended}{case.original.suffix}")
 
 
-def _stock_models(case: _Case) -> Iterator[tuple[str, Path]]:
+def _stock_models(case: _Case) -> Iterator[tuple[str, str, Path]]:
     (scratch := case.scratch / "stock").mkdir()
     original = classifier_for(case.original, case.inputs[: case.seen], case.pixels, 1)
     floats = FloatModel(case.original, original, Device(), scratch)
@@ -158,14 +167,18 @@ def _stock_models(case: _Case) -> Iterator[tuple[str, Path]]:
     for name, recipe in floats.format.stock().items():
         if bench.harm_of(recipe) is not None:
             bench.build(recipe, model := scratch / f"{name}{floats.suffix}")
-            yield name, model
+            yield name, recipe.kind, model
             model.unlink()
 
 
 def _mended(case: _Case, model: Path, damaged: Row) -> Row:
-    out = case.scratch / f"explained-{model.stem}"
-    mended = explain(**case.given, compressed=model, embed=False, out=out).mended
-    after = damaged
+    began, out = time.process_time(), case.scratch / f"explained-{model.stem}"
+    try:
+        mended = explain(**case.given, compressed=model, embed=False, out=out).mended
+    except FaultfirstError as error:
+        print(error)
+        mended = None
+    after, seconds = damaged, time.process_time() - began
     if mended and mended.model:  # Beside the given model lie any files that say how it is fed.
         after = case.truth(moved := Path(mended.model).replace(model.with_stem("mended")))
         moved.unlink()
@@ -175,6 +188,7 @@ def _mended(case: _Case, model: Path, damaged: Row) -> Row:
         **{f"{name}_before": damaged[name] for name in ("change", "bytes")},
         **{f"{name}_after": after[name] for name in ("change", "bytes")},
         "won_back": 1 - after["change"] / damaged["change"],
+        "seconds": seconds,
     }
 
 

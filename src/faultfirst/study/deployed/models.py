@@ -79,11 +79,14 @@ def classifier_for(model: Path, inputs: Array, pixels: str | None, threads: int)
     return Classifier.load(model, read_settings({"pixels": pixels}, "compressed"), opened, threads)
 
 
+def raw_outputs(classifier: Classifier, cache: Cache) -> Array:
+    inputs, step = classifier.inputs, classifier.computation("the model")
+    return stream(inputs, np.arange(len(inputs)), [step], cache, "Predicting").results[step.name]
+
+
 def outputs_of(classifier: Classifier, class_count: int, cache: Cache) -> Outputs:
     """A background class before the others is dropped."""
-    inputs, step = classifier.inputs, classifier.computation("the model")
-    raw = stream(inputs, np.arange(len(inputs)), [step], cache, "Predicting").results[step.name]
-    outputs = classifier.outputs(raw)
+    outputs = classifier.outputs(raw_outputs(classifier, cache))
     return outputs.with_columns(np.arange(outputs.class_count)[-class_count:], None)
 
 
