@@ -105,7 +105,7 @@ rule deployed_compress_model:
     input:
         DEPLOYED.compress_files,
     output:
-        "<work>/compress/{model}.json",
+        "<results>/compress/{model}.json",
     log:
         "<logs>/compress/{model}.log",
     benchmark:

@@ -20,8 +20,7 @@ def main(records: list[Path], *, max_drop: float, out: Path) -> Facts:
         ]
         text = pd.DataFrame(rows).convert_dtypes().to_csv(index=False, float_format="%.4g")
         write_text(out.with_name(f"compress_{table}.csv"), text)
-    runs = {name: {key: x[key] for key in ("tools", "made_by")} for name, x in found.items()}
-    return {"max_drop": max_drop, "models": runs}
+    return {"max_drop": max_drop}
 
 
 if __name__ == "__main__":

@@ -17,7 +17,8 @@ _TOOLS = ("ai-edge-litert", "coremltools", "litert-quantizer", "nncf", "onnxrunt
 def main(files: list[Path], *, model: dict[str, Any], max_drop: float, out: Path) -> Facts:
     with tempfile.TemporaryDirectory() as scratch:
         rows = trials_of(model, {x.name: x for x in files}, max_drop, Path(scratch))
-    return {"role": model["role"], "tools": {name: version(name) for name in _TOOLS}, **rows}
+    tools = {name: version(name) for name in _TOOLS}
+    return {**model, "max_drop": max_drop, "tools": tools, **rows}
 
 
 if __name__ == "__main__":

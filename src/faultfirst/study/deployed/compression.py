@@ -39,6 +39,7 @@ Row = dict[str, Any]
 
 _CALIBRATION_ROWS, _MOST_UNSEEN = 128, 5000
 _Z = 1.96
+_NNCF_MINUTES = 10  # Of CPU time. It has no limit of its own.
 _RUINED = -0.2  # No verdict is sought on a model that loses more.
 
 
@@ -207,6 +208,8 @@ def _nncf(case: _Case) -> Row:
     items = list(zip(feeds, case.labels, strict=False))
 
     def accuracy(model: Any, some: Any) -> tuple[float, list[float]]:
+        if time.process_time() - began > 60 * _NNCF_MINUTES:
+            raise TimeoutError(f"it was stopped after {_NNCF_MINUTES} CPU minutes")
         session = open_session(model.SerializeToString(), 1)
         hits = [float(session.run(None, feed)[0].argmax() == label) for feed, label in some]
         return float(np.mean(hits)), hits

@@ -72,7 +72,7 @@ class DeployedJobs:
     def side_study_inputs(self, study: str) -> list[str]:
         """Its models' records, if each of them is a job."""
         own = self.side_studies[study]
-        records = [f"{self._work}/{study}/{name}.json" for name in own.get("models", ())]
+        records = [f"<results>/{study}/{name}.json" for name in own.get("models", ())]
         return records or self.published_files(own["files"])
 
     def compress_files(self, job: Names) -> list[str]:
