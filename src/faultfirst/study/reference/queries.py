@@ -11,7 +11,7 @@ import pandas as pd
 
 from faultfirst.study.coverage.results import CHOICES
 from faultfirst.study.deployed import tables as deployed_tables
-from faultfirst.study.reference import explanations
+from faultfirst.study.reference import compression, explanations
 from faultfirst.study.reference.blocks import Query
 from faultfirst.study.reference.gates import (
     gate_figure,
@@ -200,6 +200,11 @@ QUERIES: dict[str, Query] = {
         moons,
         chosen_by_holes,
         complex_total,
+        compression.compressed_sizes,
+        compression.beside_nncf,
+        compression.remedies,
+        compression.compress_count,
+        compression.compress_made_by,
         explanations.planted_slices,
         explanations.false_slices,
         explanations.planted_layers,
