@@ -1,4 +1,6 @@
 import re
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ from benchmarks.run_cost import jobs_of
 from faultfirst.core.outputs import Outputs
 from faultfirst.study.deployed import labelled_inputs
 from faultfirst.study.deployed.trials import one_line_rules, situations, trials
+from faultfirst.study.plan.deployed import DeployedJobs
 from faultfirst.study.plan.subjects import deployed_subjects
 from faultfirst.tasks.single import SINGLE_LABEL
 
@@ -98,3 +101,15 @@ def test_a_family_with_its_files_runs_and_the_others_are_skipped(shared, tmp_pat
     report = (tmp_path / "results/deployed/report.md").read_text()
     assert re.search(r"\| keyword\\_spotter \| 0.762 → 0.7", report)
     assert {"predict keyword_spotter", "rank"} < set(jobs_of(tmp_path / "results/deployed").stage)
+
+
+def test_each_model_of_the_compress_study_is_a_job_and_is_prefetched():
+    plan = yaml.safe_load((ROOT / "resources/deployed.yaml").read_text())
+    jobs = DeployedJobs({"deployed": plan, "data_dir": "d", "subjects": None}, "work")
+    models = plan["side_studies"]["compress"]["models"]
+
+    assert len(jobs.side_study_inputs("compress")) == len(models)
+    files = jobs.compress_files(SimpleNamespace(model="mlperf_resnet_coreml"))
+    assert [Path(file).name for file in files] == ["cifar10.npz", "pretrainedResnet.h5"]
+    assert models["vit_tiny_tflite"]["hub"] in jobs.downloads(["compress"])["hub"]
+    assert jobs.downloads(["gates"])["hub"] == []

@@ -1,5 +1,6 @@
 """The figures in the docs follow from the committed scores."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pandas as pd
 import pytest
 
 from faultfirst import FaultfirstError
-from faultfirst.study.reference import queries
+from faultfirst.study.reference import compression, queries
 from faultfirst.study.reference.__main__ import main
 from faultfirst.study.reference.blocks import filled
 from faultfirst.study.tables.build import QUERY_OF
@@ -118,3 +119,40 @@ def test_blocks_are_filled_and_all_else_stays(tmp_path):
 def test_a_block_that_cannot_be_filled_is_refused(text, message, tmp_path):
     with pytest.raises(FaultfirstError, match=message):
         fill(text, tmp_path, queries.QUERIES)
+
+
+def test_compress_is_set_against_the_smallest_recipes_that_passed(tmp_path):
+    def model(method, size, verdict="pass", **more):
+        known = {"change": -0.004, "error": 0.01, "truth": "within", "labels": 30, "seconds": 90}
+        return {"method": method, "bytes": size, "verdict": verdict, **known, **more}
+
+    stock = [model("original", 4000), model("static-uint8", 1000), model("float16", 2000)]
+    runs = {
+        "a": [*stock, model("int4-weights", 500, "undecided"), model("compress", 850)],
+        "b": [*stock, model("int4-weights", 600), model("compress", 860), model("nncf", 900)],
+        "c": [*stock, {"method": "compress", "labels": 9}, {"method": "nncf", "labels": 700}],
+    }
+    (folder := tmp_path / "deployed/compress").mkdir(parents=True)
+    for (name, models), won_back in zip(runs.items(), (0.8, 0.79, -0.1), strict=True):
+        record = {"role": "report", "models": models, "mending": [{"won_back": won_back}]}
+        (folder / f"{name}.json").write_text(json.dumps(record))
+
+    counts = {
+        "delivered": "2 of 3",
+        "no_larger_than_stock": "1 of 3",
+        "well_below_int8": "1 of 3",
+        "no_larger_than_nncf": "1 of 1",
+        "within": "2 of 2",
+        "won_back": "1 of 3",
+        "worse": "1 of 3",
+    }
+    assert {name: compression.compress_count(tmp_path, name) for name in counts} == counts
+    assert compression.compressed_sizes(tmp_path).splitlines()[3:] == [
+        "| `b` | report | 4 kB | 1 kB | 0.6 kB | 0.86 kB | 30 | -0.4 ± 1.0: within |",
+        "| `c` | report | 4 kB | 1 kB | 1 kB | none | 9 | – |",
+    ]
+    assert compression.beside_nncf(tmp_path).splitlines()[3:] == [
+        "|  | NNCF | 0.9 kB | -0.4 ± 1.0 | 30 | 1.5 |",
+        "| `c` | `compress` | no model | – | – | – |",
+        "|  | NNCF | no model | – | – | – |",
+    ]
