@@ -104,9 +104,8 @@ def test_a_family_with_its_files_runs_and_the_others_are_skipped(shared, tmp_pat
 
 
 def test_each_model_of_the_compress_study_is_a_job_and_is_prefetched():
-    plan = yaml.safe_load((ROOT / "resources/deployed.yaml").read_text())
-    jobs = DeployedJobs({"deployed": plan, "data_dir": "d", "subjects": None}, "work")
-    models = plan["side_studies"]["compress"]["models"]
+    jobs = DeployedJobs({"deployed": PLAN, "data_dir": "d", "subjects": None}, "work")
+    models = PLAN["side_studies"]["compress"]["models"]
 
     assert len(jobs.side_study_inputs("compress")) == len(models)
     files = jobs.compress_files(SimpleNamespace(model="mlperf_resnet_coreml"))
