@@ -170,4 +170,6 @@ def with_seeds(tidy, losses, luck=0.001):
     seeds = {name: [x.assign(repeat=n) for n in range(len(losses))] for name, x in tidy.items()}
     for seed, (scores, loss) in enumerate(zip(seeds["scores"], losses, strict=True)):
         scores["value"] -= (loss + luck * seed) * is_pricod
+    for seed, importance in enumerate(seeds["importance"]):
+        importance["cover"] = importance["cover"] + luck * seed
     return {name: pd.concat(tables) for name, tables in seeds.items()}

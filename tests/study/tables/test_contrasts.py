@@ -38,6 +38,12 @@ def test_a_network_trained_once_takes_its_seed_s_effect_from_elsewhere():
     assert "one training of one network" in contrast({"d-a": [5]}).here.obstacle
 
 
+def test_values_that_agree_by_luck_give_no_interval():
+    tenths = contrast({"d-a": [0.1], "d-b": [0.1], "e-c": [0.1]}, is_coarse=True)
+    assert "the same value" in tenths.here.obstacle
+    assert "the same value" in tenths.across.obstacle
+
+
 def test_across_datasets_each_counts_once():
     runs = {"d-a": [0], "d-b": [2], "e-c": [2], "f-d": [6]}
     expected = stats.ttest_1samp([1, 2, 6], 0).confidence_interval()

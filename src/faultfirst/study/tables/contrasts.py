@@ -33,6 +33,7 @@ CONTRAST_NOTE = (
     "seeds. One across datasets takes one mean a dataset."
 )
 _SUBJECT = "subject"
+_NO_VARIANCE = 1e-20
 # Without a jackknife: the variance of the difference of two unrelated orders, times the faults.
 _MOST_VARIANCE = {"apfd": 1 / 6, "pfd50": 1 / 2}
 
@@ -71,6 +72,7 @@ class Contrast:
     replicates: Floats | None = None
     most_variance: float = 0
     natural: Callable[[], "Contrast | None"] = lambda: None  # the same, on natural inputs
+    is_coarse: bool = False  # Such values, as tenths, can all agree by luck.
 
     @property
     def fewest_seeds(self) -> int:
@@ -83,6 +85,8 @@ class Contrast:
             return Estimate(mean, obstacle="one training of one network shows no seed's effect")
         parts = [*seeds, *self._from_rows()]
         total = sum(variance for variance, _ in parts)
+        if self.is_coarse and total < _NO_VARIANCE:
+            return Estimate(mean, obstacle="every training gave the same value")
         # Welch and Satterthwaite's degrees of freedom.
         freedom = total**2 / sum(v**2 / df for v, df in parts) if total > 0 else 1
         return Estimate(mean, math.sqrt(total), freedom)
@@ -97,6 +101,8 @@ class Contrast:
         mean, count = float(self.by_dataset.mean()), len(self.by_dataset)
         if count < 2:
             return Estimate(mean, obstacle="there is one dataset")
+        if self.is_coarse and self.by_dataset.var() < _NO_VARIANCE:
+            return Estimate(mean, obstacle="every dataset gave the same value")
         return Estimate(mean, self.by_dataset.std(ddof=1) / math.sqrt(count), count - 1)
 
     def columns(self) -> dict[str, float]:

@@ -40,7 +40,7 @@ def same_labels(results: Results) -> Table:
         subjects=pd.concat([results.subjects[:0], *subjects]),
         notes=[note, CONTRAST_NOTE, *notes],
         best=best_in_row(values, rankers),
-        unprinted=_ACROSS,
+        unprinted=("subjects", "accuracy", "deepgini", *_ACROSS),
     )
 
 

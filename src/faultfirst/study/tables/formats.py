@@ -31,6 +31,7 @@ _LATEX = {
 }
 _ROWS_A_COLUMN = 56
 _LETTERS_A_HEADING_LINE = 8
+_LETTERS_A_COLUMN = 72  # With the gaps. More would have to shrink below four fifths.
 
 
 def as_columns(table: Table, results: Results) -> dict[str, list[Any]]:
@@ -76,7 +77,10 @@ def markdown_rows(header: list[str], rows: list[list[str]], *, texts: int = 1) -
 
 
 def as_latex(layout: Layout) -> str:
-    """One float for a column of a paper, or several if it is long. Its notes become comments."""
+    """One float for a column of a paper, or several if it is long. Its notes become comments.
+
+    One that is too wide to be read there spans the page.
+    """
     title = _latex(re.sub(r"^Table \d+\. ", "", layout.title))
     remarks = ["Needs the packages booktabs and graphicx.", *layout.notes, *layout.scope]
     lines = [f"% {line}" for remark in remarks for line in textwrap.wrap(remark, 98)]
@@ -84,16 +88,26 @@ def as_latex(layout: Layout) -> str:
     header = " & ".join(map(_latex_heading, layout.columns)) + r" \\"
     alignment = "".join(map(_latex_alignment, layout.columns))
     caption = f"\\caption{{{title}. {_latex(layout.coverage)}}}\\label{{tab:{layout.stem}}}"
+    kind = "table*" if _printed_letters(layout) > _LETTERS_A_COLUMN else "table"
     for rows in _floats(layout):
         ruled = [f"\\midrule\n{body[n]}" if layout.rows[n].starts_group else body[n] for n in rows]
-        lines += [r"\begin{table}", r"\centering", caption]
+        lines += [f"\\begin{{{kind}}}", r"\centering", caption]
         lines += [r"\footnotesize\setlength{\tabcolsep}{2.5pt}"]
         lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
         lines += [f"\\begin{{tabular}}{{@{{}}{alignment}@{{}}}}", r"\toprule", header, r"\midrule"]
         lines += [*(body[n] for n in rows[:1]), *ruled[1:], r"\bottomrule"]
-        lines += [r"\end{tabular}}", r"\end{table}"]
+        lines += [r"\end{tabular}}", f"\\end{{{kind}}}"]
         caption = f"\\caption{{{title}, continued.}}"
     return "\n".join([*lines, ""])
+
+
+def _printed_letters(layout: Layout) -> int:
+    _, *body = _grid(layout, str, str)
+    return sum(
+        1 + max(map(len, [*_heading_lines(column), *(cells[place] for cells in body)]), default=0)
+        for place, column in enumerate(layout.columns)
+        if column.name != "claim"
+    )
 
 
 def _floats(layout: Layout) -> list[range]:
@@ -154,8 +168,14 @@ def _latex_bold(text: str) -> str:
     return f"\\textbf{{{text}}}"
 
 
+def _heading_lines(column: Column) -> list[str]:
+    if in_two := re.fullmatch(r"(PFD|\d+–)-?(\d+%?)", column.heading):
+        return list(in_two.groups())
+    return textwrap.wrap(column.heading, _LETTERS_A_HEADING_LINE, break_long_words=False)
+
+
 def _latex_heading(column: Column) -> str:
-    lines = textwrap.wrap(column.heading, _LETTERS_A_HEADING_LINE, break_long_words=False)
+    lines = _heading_lines(column)
     if len(lines) < 2 or column.name == "claim":
         return _latex(column.heading)
     side, stacked = "l" if column.format is None else "r", r"\\".join(map(_latex, lines))

@@ -24,6 +24,7 @@ def headline(results: Results) -> Table:
         subjects=comparison.rows,
         notes=[*naming("Held out while our ranker was developed", held_out), *comparison.notes],
         best=best_in_row(values, rankers),
+        unprinted=("subjects", "accuracy", "random", "best_apfd"),
         row_titles={
             (kind, "all"): _covered(results, group)
             for kind, group in comparison.rows[~is_natural].groupby("kind")

@@ -166,6 +166,7 @@ def deviation_fills_the_top_ten(results: Results) -> Verdict:
     if (contrast := _of_natural(results, "one half", shares - 0.5)) is None:
         return Verdict()
     evidence = f"deviation features are {contrast.here.mean + 0.5:.0%} of the top ten"
+    contrast = replace(contrast, is_coarse=True)
     return _with_gaps(judged([contrast], evidence), results, PAPERS_NATURAL, contrast.subjects)
 
 

@@ -92,6 +92,7 @@ def pfd_table(title: str, results: Results, kinds: Sequence[str], by: str | None
         subjects=rows,
         notes=[explanation, _BOLD_NOTE, *comparison.notes],
         best=_best_in_column(values, by) if records else None,
+        unprinted=("accuracy",),
     )
 
 
