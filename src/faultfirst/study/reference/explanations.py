@@ -45,7 +45,7 @@ def mended_accuracy(reference: Path) -> str:
         )
         accuracies = f"{case['original']:.1%}", f"{case['damaged']:.1%}"
         rows.append([case["case"], f"{case['unseen']:,}", *accuracies, *mended])
-    header = ["Case", "Unseen inputs", "Float", "Damaged", "By the advice", "Random calibration"]
+    header = ["Case", "Unseen inputs", "Float", "Damaged", "Mended", "Random calibration"]
     return markdown_rows(header, rows)
 
 
