@@ -296,7 +296,7 @@ scales:
     merged_dir: results/reference/full_data
     part_minutes:  # A later seed's is the sum of the first seed's jobs that it repeats.
       {moons: [1], alexnet: [90, 20], vgg16: [95, 25], lenet1: [85, 15], lenet5: [90, 15],
-       nin: [15, 5], ladder: [20]}
+       nin: [15, 5], vgg19: [15, 10], ladder: [20]}
     notes:
       - AlexNet, VGG and NIN have a quarter of their width.
       - ResNet152 is half of a pretrained ResNet-18, and DenseNet201 a pretrained one cut to 18 dense layers.
