@@ -140,7 +140,6 @@ def test_latex_has_a_short_caption_and_the_chosen_rankers(tidy, tmp_path):
     assert len(re.search(r"\\caption{(.*)}\\label", wide)[1]) < 100
 
 
-@pytest.mark.slow
 def test_only_a_table_too_wide_for_a_column_spans_the_page(results):
     table = build_table("table12", results, PUBLISHED)
     narrow = as_latex(lay_out_for_print("table12", table, results))
@@ -149,6 +148,7 @@ def test_only_a_table_too_wide_for_a_column_spans_the_page(results):
     assert r"\begin{table*}" in as_latex(layout("table12", results))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_every_table_compiles_in_latex(results, tidy, tmp_path):
     empty = layout("table13", saved(tmp_path, without(tidy, subject=".*FGM")))
