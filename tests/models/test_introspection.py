@@ -258,3 +258,15 @@ def test_tflite(tmp_path, fault, form):
         ]
 
     assert types(original.with_stem("remade")) == types(compressed)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("layer", ["first", "third"])
+def test_the_op_in_which_nan_first_appears_is_named(original, layer, value):
+    spoilt = WEIGHTS[layer].copy()
+    spoilt[:, 3] = value
+    result = explain(original, save_network(original.with_stem("nan"), WEIGHTS | {layer: spoilt}))
+    assert not result.is_healthy
+    assert result.summary[1].startswith(
+        f"NaN or infinity first appears in the result of the compressed model's MatMul '{layer}'."
+    )

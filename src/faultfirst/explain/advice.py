@@ -11,6 +11,7 @@ from faultfirst.explain.findings import Advice, LayerBlame, Mended, Slice, Trend
 from faultfirst.explain.health import MOST_HEALTHY_FLIPS, most_flips_possible
 from faultfirst.explain.mending import Remedy
 from faultfirst.explain.preprocessing import BetterPreprocessing
+from faultfirst.models.introspection.graph import Node
 from faultfirst.models.runtimes.half_precision import CURE, LARGEST
 
 _SHARE_TO_MEND = 0.8
@@ -168,6 +169,16 @@ def on_an_overflow(layers: Sequence[str], remedy: Advice | None) -> tuple[str, A
     )
     advice = remedy if remedy and remedy.code else Advice(sentence=CURE, keep_in_float=[])
     return cause, replace(advice, keep_in_float=list(layers))
+
+
+def on_nan(source: Node, blamed: str, remedy: Advice | None) -> tuple[str, Advice]:
+    """`blamed` is the sentence on a broken layer, if there is one."""
+    cause = (
+        f"NaN or infinity first appears in the result of the compressed model's {source.op} "
+        f"{quoted(short(source.name))}. {blamed}"
+    )
+    sentence = "Check its weights and operands, or search from the original: faultfirst compress."
+    return cause.strip(), remedy or Advice(sentence=sentence, keep_in_float=[])
 
 
 def on_saturation(remedy: Advice) -> tuple[str, Advice]:

@@ -19,6 +19,7 @@ from faultfirst.explain.advice import (
     likely_cause,
     on_a_healthy_pair,
     on_an_overflow,
+    on_nan,
     on_saturation,
     on_the_preprocessing,
     on_unseen_layers,
@@ -39,7 +40,8 @@ from faultfirst.io.outputs import is_saved_output
 from faultfirst.loading.loader import Loader
 from faultfirst.loading.saturation import remark_on_saturation
 from faultfirst.models.classifier import Classifier
-from faultfirst.models.introspection.pair import InputPreparer, ModelPair
+from faultfirst.models.introspection.graph import Node
+from faultfirst.models.introspection.pair import InputPreparer, ModelPair, first_with_nan
 from faultfirst.models.preprocessing import read_settings
 from faultfirst.models.tokens import load_tokenizer
 
@@ -110,6 +112,9 @@ def explain_pool(
         cause, advice = on_the_preprocessing(better, remedy, mended)
     elif overflows:
         cause, advice = on_an_overflow(overflows, remedy)
+    elif is_unanswered and (source := _source_of_nan(pool, sources)):
+        blamed = likely_cause(layers, inspection.recipe.spared) if inspection and is_broken else ""
+        cause, advice = on_nan(source, blamed, remedy)
     elif inspection and remedy:
         cause, advice = likely_cause(layers, inspection.recipe.spared), remedy
         trend = _trend(inspection, measured)
@@ -233,6 +238,24 @@ def _drawing(pool: Pool) -> tuple[str, int] | None:
 
 def open_pair(pool: Pool, sources: Sources) -> ModelPair:
     """Raises a FaultfirstError with the reason, which need not end the run."""
+    original, compressed = _preparers(pool, sources)
+    # Matching goes by values, so it is easiest where the models still agree.
+    order = np.random.default_rng(0).permutation(len(pool))
+    probes = order[np.argsort(pool.is_flip[order], kind="stable")[:_PROBES]]
+    return ModelPair(original, compressed, pool.input_rows[probes], sources.thread_count)
+
+
+def _source_of_nan(pool: Pool, sources: Sources) -> Node | None:
+    """It needs no matched tensors, of which NaN leaves few."""
+    row = pool.input_rows[pool.candidate.is_answered.argmin()]
+    try:
+        with pool.messages.collecting():
+            return first_with_nan(_preparers(pool, sources)[1], row, sources.thread_count)
+    except FaultfirstError:  # The note on the layers says why.
+        return None
+
+
+def _preparers(pool: Pool, sources: Sources) -> list[InputPreparer]:
     assert pool.original is not None
     given = {"original": sources.original, "compressed": sources.compressed}
     if pool.inputs is None or any(map(is_saved_output, given.values())):
@@ -249,10 +272,7 @@ def open_pair(pool: Pool, sources: Sources) -> ModelPair:
         settings = read_settings(sources.settings, name)
         loaded = Classifier.load(Path(source), settings, pool.inputs, threads)
         preparers.append(InputPreparer(replace(loaded, task=pool.task)))
-    # Matching goes by values, so it is easiest where the models still agree.
-    order = np.random.default_rng(0).permutation(len(pool))
-    probes = order[np.argsort(pool.is_flip[order], kind="stable")[:_PROBES]]
-    return ModelPair(preparers[0], preparers[1], pool.input_rows[probes], threads)
+    return preparers
 
 
 def unknown_words(pool: Pool, sources: Sources) -> UnknownWords | None:

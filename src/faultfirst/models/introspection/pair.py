@@ -18,6 +18,7 @@ from faultfirst.models.introspection.graph import (
     SCORES,
     Feed,
     Key,
+    Node,
     OpenedGraph,
     Steps,
     Tap,
@@ -127,6 +128,18 @@ class InputPreparer:
     def _note(self, batch: Batch) -> Array:
         self._seen.append(batch)
         return np.zeros((1, 2))
+
+
+def first_with_nan(model: InputPreparer, row: int, threads: int) -> Node | None:
+    """The first op whose result holds NaN or infinity. Minus infinity may be an attention mask."""
+    opening = model.model.opening
+    assert opening
+    with blaming(str(opening.path), "could not be opened up", ""):
+        graph = open_graph(opening, threads)
+        batch = next(model.batches(np.array([row]), model.batch_size or 1))
+        keys = [key for key in graph.producer if key in graph.floats]
+        values = graph.reader(keys)(list(opening.signature.feed(batch).values()))
+    return next((graph.producer[key] for key in keys if not (values[key] < np.inf).all()), None)
 
 
 class ModelPair:
