@@ -76,6 +76,17 @@ def test_labels_that_fit_no_model_wait_until_they_are_mended(cli, gate):
     cli(f"{line} --check")
 
 
+def test_labels_that_fit_the_original_are_not_blamed_for_a_ruined_candidate():
+    ruined = scores(np.arange(ROWS) % 4)
+    result = faultfirst.compare(
+        original=scores(TRUTH), compressed=ruined, labels=TRUTH, max_drop=0.01
+    )
+    (said,) = [x for x in result.warnings if "implausible" in x]
+    assert "The original gets 100.0% of them right." in said
+    assert "number the classes" not in said
+    assert result.verdict == "fail"
+
+
 def test_so_do_the_labels_on_a_sheet(cli):
     line = f"estimate {PAIR} --budget 60 --out out"
     ids = json.loads(cli(f"{line} --json").out)["to_label"]

@@ -166,7 +166,6 @@ class _Checker:
             return
         accuracy = self.is_right[labelled].mean()
         are_hard = self._are_hard_cases(labelled)
-        chance = 1 / self.pool.classes.count
         if better := self._better_setting(_sample(labelled), are_hard):
             advice, gain = better
             self._say(
@@ -174,16 +173,26 @@ class _Checker:
                 + _other_cause(self.classifier),
                 is_doubt=self.is_unstated or (self.role == "original" and gain >= _CLEAR_GAIN),
             )
-        elif not are_hard and len(labelled) >= 20 and accuracy < chance + 0.1 * (1 - chance):
+        elif not are_hard and len(labelled) >= 20 and accuracy < self._least_plausible:
             self._say(
                 f"The accuracy of {self.name} on the {len(labelled):,} labels is {accuracy:.1%}, "
-                "which is implausible. Check that the labels number the classes as the model "
-                "does, from 0. "
+                f"which is implausible. {self._on_the_labels(labelled)} "
                 + (self._mixed_up(labelled) or _check(self.pool) + _other_cause(self.classifier)),
                 is_doubt=2 * len(labelled) >= len(self.pool),  # A gate looks into fewer itself.
             )
         elif not are_hard and (mixed_up := self._mixed_up(labelled)):
             self._say(f"The classes of {self.name} look mixed up. {mixed_up}", is_doubt=True)
+
+    @property
+    def _least_plausible(self) -> float:
+        return 0.1 + 0.9 / self.pool.classes.count
+
+    def _on_the_labels(self, labelled: Ints) -> str:
+        if (original := self.pool.original) is not None:
+            fit = self.pool.task.is_right(original.answers, self.pool.labels.values)[labelled]
+            if fit.mean() >= self._least_plausible + _CLEAR_GAIN:
+                return f"The original gets {fit.mean():.1%} of them right."
+        return "Check that the labels number the classes as the model does, from 0."
 
     def _mixed_up(self, labelled: Ints) -> str | None:
         answers, labels = self.predicted[labelled], self.pool.labels.values[labelled]
