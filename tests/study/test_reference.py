@@ -142,17 +142,17 @@ def test_compress_is_set_against_the_smallest_recipes_that_passed(tmp_path):
         "no_larger_than_stock": "1 of 3",
         "well_below_int8": "1 of 3",
         "no_larger_than_nncf": "1 of 1",
-        "within": "2 of 2",
+        "beyond": "0 of 2",
         "won_back": "1 of 3",
         "worse": "1 of 3",
     }
     assert {name: compression.compress_count(tmp_path, name) for name in counts} == counts
     assert compression.compressed_sizes(tmp_path).splitlines()[3:] == [
-        "| `b` | report | 4 kB | 1 kB | 0.6 kB | 0.86 kB | 30 | -0.4 ± 1.0: within |",
-        "| `c` | report | 4 kB | 1 kB | 1 kB | none | 9 | – |",
+        "| `b` | report | 4.0 kB | 1.0 kB | 600 Bytes | 860 Bytes | 30 | -0.4 ± 1.0: within |",
+        "| `c` | report | 4.0 kB | 1.0 kB | 1.0 kB | none | 9 | – |",
     ]
     assert compression.beside_nncf(tmp_path).splitlines()[3:] == [
-        "|  | NNCF | 0.9 kB | -0.4 ± 1.0 | 30 | 1.5 |",
+        "|  | NNCF | 900 Bytes | -0.4 ± 1.0 | 30 | 1.5 |",
         "| `c` | `compress` | no model | – | – | – |",
         "|  | NNCF | no model | – | – | – |",
     ]

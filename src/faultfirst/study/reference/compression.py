@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from faultfirst.compare.report import size_in_words
 from faultfirst.io.storage import read_json
 from faultfirst.study.tables.formats import markdown_rows
 from faultfirst.study.tables.layout import BLANK
@@ -67,7 +68,6 @@ def compress_count(reference: Path, what: str) -> str:
         "no_larger_than_stock": stock["bytes"] <= stock["stock_bytes"],
         "well_below_int8": int8["bytes"] <= _CLEARLY_SMALLER * int8["int8_bytes"],
         "no_larger_than_nncf": nncf["bytes"] <= nncf["nncf_bytes"],
-        "within": delivered["truth"] == "within",
         "beyond": delivered["truth"] == "beyond",
         "won_back": mended["won_back"] >= _WON_BACK,
         "worse": mended["won_back"] < 0,
@@ -113,9 +113,7 @@ def _remedies(reference: Path) -> pd.DataFrame:
 
 
 def _size(count: float) -> str:
-    if pd.isna(count):
-        return "none"
-    return f"{count / 1e6:.3g} MB" if count >= 1e6 else f"{count / 1e3:.3g} kB"
+    return "none" if pd.isna(count) else size_in_words(int(count))
 
 
 def _change(change: float, error: float) -> str:
