@@ -159,6 +159,14 @@ class _SinglePatch(AdversarialPatchTensorFlowV2):
         return (np.arange(side)[:, None] == starts + np.arange(diameter)).astype(np.float32)
 
 
+class _BatchedClassifier(TensorFlowV2Classifier):
+    """ART 1.20 ignores `batch_size` here, and a few thousand images at once take gigabytes."""
+
+    def predict(self, x: Array, batch_size: int = BATCH, **options: Any) -> Array:
+        whole, starts = super().predict, range(0, len(x), batch_size)
+        return np.concatenate([whole(x[start : start + batch_size], **options) for start in starts])
+
+
 def _classifier(surrogate: keras.Model, seed: int) -> TensorFlowV2Classifier:
     make_repeatable(seed)  # ART draws from NumPy's and TensorFlow's global generators.
     forward = tf.function(
@@ -166,7 +174,7 @@ def _classifier(surrogate: keras.Model, seed: int) -> TensorFlowV2Classifier:
         input_signature=[input_spec(surrogate)],
         autograph=False,
     )
-    return TensorFlowV2Classifier(
+    return _BatchedClassifier(
         lambda batch, training=False: forward(tf.cast(batch, tf.float32)),
         nb_classes=surrogate.output_shape[-1],
         input_shape=surrogate.input_shape[1:],

@@ -2,6 +2,7 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+import tensorflow as tf
 from scipy import ndimage
 
 from faultfirst.core.errors import FaultfirstError
@@ -97,6 +98,20 @@ def test_gradients_through_torch_give_the_same_attack(attack, surrogate):
     assert np.mean(attack(attacks.bim, surrogate=twin) == attack(attacks.bim)) > 0.99
     patched = [attack(attacks.patch, surrogate=x, **QUICK_PATCH) for x in (twin, surrogate)]
     assert np.abs(patched[0].astype(int) - patched[1]).mean() < 0.1
+
+
+@pytest.mark.parametrize("name", ["fgm", "bim", "pgd", "patch"])
+def test_the_surrogate_never_gets_more_than_a_batch(fashion, surrogate, name):
+    sizes, images = [], fashion[0][: attacks.BATCH + 9]
+
+    def counted(batch):
+        tf.numpy_function(sizes.append, [tf.shape(batch)[0]], [])
+        return batch
+
+    given = keras.Input(shape := surrogate.input_shape[1:])
+    watched = keras.Model(given, surrogate(keras.layers.Lambda(counted, shape)(given)))
+    getattr(attacks, name)(images, surrogate=watched, training_images=images, seed=0)
+    assert max(sizes) == attacks.BATCH
 
 
 def stickers(attack, background):
