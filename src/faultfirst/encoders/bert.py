@@ -19,9 +19,13 @@ def load(threads: int) -> Encoder:
 def encoder(threads: int, *, in_bfloat16: bool) -> Encoder:
     device = choose_device(threads)
     network = network_of(REPOSITORY).to(device)
-    for layer in network.modules():
-        if in_bfloat16 and isinstance(layer, torch.nn.Linear):
+    for layer in (x for x in network.modules() if isinstance(x, torch.nn.Linear)):
+        if in_bfloat16:
             layer.bfloat16()  # Autocast would do so again for every batch.
+        elif device.type == "cpu" and torch.backends.mkl.is_available():
+            # Torch leaves float32 products to MKL, which forgoes AVX-512 on AMD's processors.
+            layer.register_forward_pre_hook(lambda _, inputs: inputs[0].to_mkldnn())
+            layer.register_forward_hook(lambda _, __, output: output.to_dense())
     tokenizer = tokenizer_of(REPOSITORY)
 
     def encode(texts: Sequence[str]) -> Floats:
