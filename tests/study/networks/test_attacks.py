@@ -2,7 +2,6 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-import tensorflow as tf
 from scipy import ndimage
 
 from faultfirst.core.errors import FaultfirstError
