@@ -146,6 +146,16 @@ def test_a_newcomers_gap_blanks_its_mean_alone(tidy, tmp_path):
     assert "news-gru-coreml-natural" in table.notes[-1]
 
 
+def test_a_kind_without_a_rankers_score_is_named_as_a_whole(tidy, tmp_path):
+    unscored = r".*(?<!natural)$|news-gru-coreml.*"
+    results = saved(tmp_path, without(tidy, subject=unscored, ranker="logistic"))
+    comparison = results.compare(["natural", "noise", "attack"], ["pricod"], beside=["logistic"])
+    assert comparison.notes == [
+        "logistic has no score on any noise or attack subject.",
+        "A mean of logistic is blank where it would skip a subject: news-gru-coreml-natural.",
+    ]
+
+
 def test_rankers_are_compared_on_the_seeds_that_they_share(tidy, tmp_path):
     again = tidy["scores"].assign(repeat=1, value=lambda scores: scores["value"] + 0.02)
     again = again.query("ranker != 'pricod_u' and labels == 'all'")

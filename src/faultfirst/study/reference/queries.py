@@ -93,8 +93,8 @@ def extent(reference: Path, scale: str) -> str:
     """How much of the study the merged parts hold, and what ran them."""
     results = results_in(reference / scale)
     subjects = results.subjects.query("kind != 'ladder'")
-    whole, data = results.provenance["study_subjects"], scope.data_used(results, subjects)
-    sentences = [f"It has {len(subjects)} of the study's {whole} subjects, from {data}."]
+    share, data = scope.share_of_study(results, len(subjects)), scope.data_used(results, subjects)
+    sentences = [f"Our run has {share}, from {data}."]
     if missing := results.provenance["missing_parts"]:
         sentences.append(f"**{len(missing)} parts have not been run**, which `./run parts` lists.")
     return " ".join([*sentences, f"Runtime: {scope.runtimes(subjects)}."])

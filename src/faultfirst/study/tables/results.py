@@ -180,8 +180,7 @@ class Results:
             notes += naming("Left out for lack of a score", rows["subject"][has_faults & ~complete])
         rows = rows[complete]
         for name in shown[len(needed) :]:
-            lead = f"A mean of {self.ranker_title(name)} is blank where it would skip a subject"
-            notes += naming(lead, rows["subject"][rows[name].isna()])
+            notes += _gaps(self.ranker_title(name), rows, rows[name].isna())
         return Comparison(rows, shown, notes, metric, labels, view, self)
 
     def ranker_title(self, name: str) -> str:
@@ -244,6 +243,15 @@ def strict_mean(rows: pd.DataFrame, by: Sequence[str], columns: Sequence[str]) -
     """Each group's means. A gap in a group leaves its mean blank, so it is never averaged away."""
     groups = rows.groupby(list(by), sort=False)[list(columns)]
     return groups.mean().where(groups.count().eq(groups.size(), axis=0))
+
+
+def _gaps(title: str, rows: pd.DataFrame, is_unscored: pd.Series) -> list[str]:
+    """A kind of subject that a ranker has no score for is named as a whole."""
+    is_scored_kind = rows["kind"].isin(rows["kind"][~is_unscored])
+    kinds = " or ".join(rows["kind"][~is_scored_kind].unique())
+    lead = f"A mean of {title} is blank where it would skip a subject"
+    notes = [f"{title} has no score on any {kinds} subject."] if kinds else []
+    return notes + naming(lead, rows["subject"][is_unscored & is_scored_kind])
 
 
 def naming(lead: str, names: Sequence[str] | pd.Series) -> list[str]:

@@ -14,10 +14,15 @@ def coverage_sentence(results: Results, subjects: pd.DataFrame) -> str:
     extra = {"ladder": int((subjects["kind"] == "ladder").sum()), "own": own}
     parts = [f"{count} {kind} {plural('subject', count)}" for kind, count in extra.items() if count]
     if (core := len(subjects) - sum(extra.values())) or not parts:
-        parts.insert(0, f"{core} of the study's {provenance['study_subjects']} subjects")
+        parts.insert(0, share_of_study(results, core))
     seeds = " to ".join(f"{n:.0f}" for n in dict.fromkeys(subjects["seeds"].agg(["min", "max"])))
     trained = f", as means of {seeds} training seeds" if (subjects["seeds"] > 1).any() else ""
     return f"Scale: {provenance['scale']}. Covers {' and '.join(parts)}{trained}."
+
+
+def share_of_study(results: Results, count: int) -> str:
+    whole = results.provenance["study_subjects"]
+    return f"all {whole} subjects" if count == whole else f"{count} of the study's {whole} subjects"
 
 
 def scope_sentences(results: Results, subjects: pd.DataFrame) -> list[str]:
