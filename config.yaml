@@ -294,9 +294,10 @@ scales:
       second_opinion: {subjects: [natural, ladder, own]}
   full_data:
     merged_dir: results/reference/full_data
-    part_minutes:  # A later seed's is the sum of the first seed's jobs that it repeats.
-      {moons: [1], alexnet: [90, 20], vgg16: [95, 25], lenet1: [85, 15], lenet5: [90, 15],
-       nin: [15, 5], vgg19: [15, 10], ladder: [20]}
+    part_minutes:
+      {moons: [1], alexnet: [89, 12], vgg16: [94, 14], lenet1: [84, 11], lenet5: [91, 11],
+       resnet152: [105, 19], densenet201: [49, 23], nin: [14, 3], vgg19: [17, 5], gru: [58, 22],
+       lstm: [31, 21], ladder: [22]}
     notes:
       - AlexNet, VGG and NIN have a quarter of their width.
       - ResNet152 is half of a pretrained ResNet-18, and DenseNet201 a pretrained one cut to 18 dense layers.
