@@ -38,12 +38,12 @@ def scope_sentences(results: Results, subjects: pd.DataFrame) -> list[str]:
 def part_of_study(results: Results) -> str:
     """A warning to the reader of a run that has only some of the paper's subjects."""
     subjects = results.subjects.query("role != 'own' and kind != 'ladder'")
-    if not 0 < len(subjects) < (whole := results.provenance["study_subjects"]):
+    if not 0 < len(subjects) < results.provenance["study_subjects"]:
         return ""
     datasets = " and ".join(map(results.dataset_title, subjects["dataset"].unique()))
     inputs = ", on natural inputs" if set(subjects["kind"]) == {"natural"} else ""
     return (
-        f"This run has {len(subjects)} of the study's {whole} subjects, from {datasets}{inputs}. "
+        f"This run has {share_of_study(results, len(subjects))}, from {datasets}{inputs}. "
         "Its means and verdicts are about these alone."
     )
 
