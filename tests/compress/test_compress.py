@@ -157,6 +157,37 @@ def test_what_cannot_be_compressed_or_would_be_lost_is_refused(cli):
     assert Path(model).read_bytes() == Path("float.onnx").read_bytes()
 
 
+def save_tflite(network):
+    import tensorflow as tf
+
+    traced = tf.function(network, autograph=False).get_concrete_function(tf.TensorSpec((1, 64)))
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([traced], tf.Module())
+    Path("float.tflite").write_bytes(converter.convert())
+    return "float.tflite"
+
+
+def test_a_class_token_is_quantized_with_the_inputs_that_it_joins():
+    import tensorflow as tf
+
+    def network(x):
+        tokens = tf.concat([np.ones((1, 1, 32), "f4"), tf.reshape(x, (1, 2, 32))], 1)
+        weights = np.vstack([np.full((32, 128), 0.01, "f4"), WEIGHTS["first"]])
+        return tf.reshape(tokens, (1, 96)) @ weights @ WEIGHTS["second"] @ WEIGHTS["head"]
+
+    result = compress(save_tflite(network), max_drop="10%", integers_only=True)
+    assert (result.verdict, result.refused) == ("pass", {})
+
+
+def test_large_values_overflow_half_weights_but_not_the_half_scales_of_blocks():
+    def network(x):
+        return (x @ (1e5 * WEIGHTS["first"])) @ (1e-5 * WEIGHTS["second"]) @ WEIGHTS["head"]
+
+    result = compress(save_tflite(network), max_drop="10%")
+    assert list(result.refused) == ["float16"]
+    assert "overflows half precision" in result.refused["float16"]
+    assert "int4-weights" in {each.name for each in result.tried}
+
+
 @pytest.mark.slow
 def test_a_keras_model_becomes_tflite_with_its_table_compressed():
     import keras

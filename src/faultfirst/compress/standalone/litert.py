@@ -76,8 +76,8 @@ def build(prepared: Path, out: Path, recipe: dict[str, Any]) -> None:
             quantizer.update_quantization_recipe(scope, _EVERY_OP, config, algorithm)
     for edge in ("input", "output"):
         _set_edge(quantizer, qtyping.TFLOperationName(edge.upper()), recipe[f"{edge}_type"])
-    ranges = {
-        _text(tensors[name]): {"min": np.array([low], "f4"), "max": np.array([high], "f4")}
+    ranges = {  # Without axes they fit a constant of any rank, such as a ViT's class token.
+        _text(tensors[name]): {"min": np.array(low, "f4"), "max": np.array(high, "f4")}
         for name, (low, high) in recipe["ranges"].items()
     }
     made = quantizer.quantize(
@@ -87,7 +87,8 @@ def build(prepared: Path, out: Path, recipe: dict[str, Any]) -> None:
 
 
 def read(path: Path) -> Any:
-    return flatbuffer_utils.read_model_from_bytearray(bytearray(path.read_bytes()))
+    """From an array, since weights that lie behind the graph are otherwise packed byte by byte."""
+    return flatbuffer_utils.read_model_from_bytearray(np.fromfile(path, np.uint8))
 
 
 def op_name(model: Any, op: Any) -> str:

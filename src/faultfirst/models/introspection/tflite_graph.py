@@ -41,7 +41,7 @@ _TYPES = {code: name.lower() for name, code in vars(schema.TensorType).items() i
 
 class TfliteGraph(OpenedGraph):
     def __init__(self, opening: Opening, threads: int) -> None:
-        content = bytearray(opening.path.read_bytes())
+        content = np.fromfile(opening.path, np.uint8)  # Else weights are packed byte by byte.
         self._model, self._threads = flatbuffer_utils.read_model_from_bytearray(content), threads
         self._model.signatureDefs = None
         self._graph = self._model.subgraphs[0]

@@ -80,13 +80,17 @@ class _Session:
         self.watched: dict[int, str] = {}
 
     def has_half_weights(self) -> bool:
-        return any(each["dtype"] == np.float16 for each in self.interpreter.get_tensor_details())
+        """The scales of quantized blocks are in half precision too, but are no op's operand."""
+        operands = {index for op in self.interpreter._get_ops_details() for index in op["inputs"]}
+        tensors = self.interpreter.get_tensor_details()
+        return any(each["dtype"] == np.float16 for each in tensors if each["index"] in operands)
 
     def watched_by(self, watch: OverflowWatch) -> Self:
         """A copy in which every float result is an output, since XNNPACK keeps no others."""
         from ai_edge_litert.tools import flatbuffer_utils
 
-        model = flatbuffer_utils.read_model_from_bytearray(bytearray(self.content))
+        content = np.frombuffer(self.content, np.uint8)  # Else weights are packed byte by byte.
+        model = flatbuffer_utils.read_model_from_bytearray(content)
         graph, varying, twin = model.subgraphs[0], set(self.input_indices), copy(self)
         results = list(self.input_indices)
         for operator in graph.operators:
