@@ -83,7 +83,8 @@ class _Judged(NamedTuple):
 
 
 class ComparisonGate(Gate[Comparison]):
-    def __init__(self, saved: SavedPool) -> None:
+    def __init__(self, saved: SavedPool, share: float = 1.0) -> None:
+        """It spends this `share` of the risk of a wrong pass."""
         super().__init__(saved)
         pool, settings = saved.pool, saved.settings
         self.options = CompareOptions.from_record(settings["options"])
@@ -103,11 +104,12 @@ class ComparisonGate(Gate[Comparison]):
         outputs = pool.with_role("candidate")
         self.candidates = [self._candidate(*x) for x in zip(outputs, measures, strict=True)]
         # Any wrong pass may be the one that is recommended, so those that could fail share a risk.
-        low = RISK / max(sum(map(self._could_fail, self.candidates)), 1)
+        most = RISK / max(sum(map(self._could_fail, self.candidates)), 1)
+        low = share * most
         # Any view or part can fail a candidate, so they share that risk.
         self.parts = pool.task.parts(pool.ids)
         has_rows = len(self.parts) > self.views  # If not, the parts are the views themselves.
-        self.risks = of_parts = Risks(low, RISK / (1 + has_rows) / self.views)
+        self.risks = of_parts = Risks(low, RISK / (1 + has_rows) / self.views, most)
         if has_rows:
             of_parts = Risks(low / len(self.parts), RISK / 2 / len(self.parts))
         self.criterion = Criterion(self.limit, self.options.scope, self.risks)

@@ -1,9 +1,7 @@
 """The chance that a candidate will pass, and the finalists that promise most."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -15,8 +13,9 @@ from faultfirst.core.arrays import Floats
 from faultfirst.core.options import Preference, Scope
 from faultfirst.core.outputs import Outputs
 
-_MOST_FINALISTS, _MOST_CONSIDERED = 5, 16
-_WORTH_A_FINALIST = 0.003  # Of the cost, in expectation. Each takes labels and a run.
+_MOST_FINALISTS = 6  # Each takes a share of the risk, some labels and a run.
+_SURE, _HOPEFUL = 0.99, 0.1  # Chances of a pass.
+_BY_LUCK = 0.1  # That a finalist passes where one that flips about as much does not.
 _DOUBT = (0.005, 0.15)
 _MISJUDGED = np.array([0.7, 1, 1.4])  # The flips on a few inputs, against those to come.
 # A fit to simulated verdicts of the population's bound, on 300 to 3,000 inputs.
@@ -55,7 +54,7 @@ class Forecast:
     def finalists(
         self, trials: Sequence[Trial], prefer: Preference, original: float
     ) -> list[Trial]:
-        """The safest first. One counts only if all before it pass, so a risky step must pay.
+        """The safest first, and each cheaper than the last.
 
         `original` is that model's size or latency.
         """
@@ -67,14 +66,15 @@ class Forecast:
         for trial in sorted(trials, key=lambda each: (each.flips, cost(each))):
             if not front or cost(trial) < cost(front[-1]):
                 front.append(trial)
-        front = [each for each in front if cost(each) < original][:_MOST_CONSIDERED] or front[-1:]
-        chances = self.chance(np.array([each.flips for each in front])).clip(min=1e-9)
-        costs = np.log([cost(each) for each in front])
-
-        def promise(places: tuple[int, ...]) -> float:
-            gains = -np.diff(costs[list(places)], prepend=math.log(original))
-            return gains @ chances[list(places)].cumprod() - _WORTH_A_FINALIST * len(places)
-
-        sizes = range(1, _MOST_FINALISTS + 1)
-        best = max((x for n in sizes for x in combinations(range(len(front)), n)), key=promise)
-        return [front[place] for place in best]
+        front = [each for each in front if cost(each) < original] or front[-1:]
+        first = max(
+            (x for x, each in enumerate(front) if self.chance(each.flips) >= _SURE), default=0
+        )
+        bolder = (each for each in front[first + 1 :] if self.chance(each.flips) >= _HOPEFUL)
+        chosen = [front[first], *bolder]
+        while len(chosen) > _MOST_FINALISTS:
+            savings = -np.diff(np.log([cost(each) for each in chosen]))
+            chances = self.chance(np.array([each.flips for each in chosen[1:]]))
+            is_boldest_to_pass = -np.diff(chances, append=0) + _BY_LUCK
+            del chosen[1 + int(np.argmin(savings * is_boldest_to_pass))]
+        return chosen

@@ -1,30 +1,36 @@
-"""Test the finalists in a fixed order, and deliver the last that passes.
+"""Test the finalists from the safest on, and deliver the last that passes.
 
-The order was set on other inputs, and a finalist counts only once all before it are within the
-limit. A model beyond the limit can thus be delivered only if the first such one passed, which
-happens at most 5% of the time. So each is tested at the full 5%, however many there are.
+Their order was set on other inputs. Each holds a share of the 5% risk, and one that is within the
+limit hands all that it holds to the next (the fallback procedure of Wiens, 2003). Until a first
+wrong pass, those beyond the limit thus hold at most 5% together, however many there are. And a safe
+finalist that is unlucky does not bar the way to bolder ones.
 """
 
+import math
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from faultfirst.compare.decision import ComparisonGate
-from faultfirst.compare.findings import Comparison, Standing
+from faultfirst.compare.findings import RISK, Comparison
 from faultfirst.compress import report
 from faultfirst.compress.findings import Compression, Tried
 from faultfirst.compress.float_model import files_of, remove
 from faultfirst.core.errors import FaultfirstError
 from faultfirst.core.labels import LabelFile
-from faultfirst.core.messages import quoted
 from faultfirst.core.pool import Pool
 from faultfirst.io.files import files_digest
 from faultfirst.io.folders import PAGE_FILE, ResultFolder
 from faultfirst.io.saved_pool import SavedPool
 
 FINALISTS, SCRIPT = "finalists", "make_model.py"
+
+_ASKING = 2  # Finalists in a round. Their flips are mostly those of the bolder ones too.
+_EVIDENCE = 0.6  # That a model with hardly a flip earns, as a share of what one without any does.
+_LARGEST_SHARE = 0.95
 
 
 class CompressionGate(ComparisonGate):
@@ -33,38 +39,34 @@ class CompressionGate(ComparisonGate):
     def __init__(self, saved: SavedPool) -> None:
         super().__init__(replace(saved, command="compress"))
         self._search = saved.settings["search"]
-        self._alone = [
-            ComparisonGate(
-                SavedPool(
-                    "compare", _with_one(saved.pool, place), saved.settings | {"measures": [x]}
-                )
-            )
-            for place, x in enumerate(saved.settings["measures"])
-        ]
+        self._shares = shares_of_risk(len(self.candidates), self.limit, self.inputs)
+        self._alone = cache(partial(_gate_of_one, saved))
 
     def conclude(self, pool: Pool) -> Compression:
-        results = [gate.conclude(_with_one(pool, x)) for x, gate in enumerate(self._alone)]
+        results: list[Comparison] = []
+        is_within, held = [], 0.0
+        for place, share in enumerate(self._shares):
+            held += share
+            results.append(self._alone(place, held).conclude(_with_one(pool, place)))
+            is_within.append(self.criterion.verdict(results[-1].candidates[0].change) == "pass")
+            held *= is_within[-1]
         standings = [result.candidates[0] for result in results]
-        changes = [self.criterion.verdict(own.change) for own in standings]
-        last = next((x for x, word in enumerate(changes) if word != "pass"), len(changes) - 1)
-        best = max((x for x in range(last + 1) if standings[x].verdict == "pass"), default=-1)
-        asking = results[best + 1 : last + 1]
-        # Labels for those further on are of use only if the one that holds them up can pass.
-        further = results[last + 1 :] if changes[last] != "fail" and results[last].to_label else []
-        to_label = [name for each in (*asking, *further[:1]) for name in each.to_label]
-        to_label = list(dict.fromkeys(to_label))
-        standings[last + 1 :] = (_held_up(x, standings[last].name) for x in standings[last + 1 :])
-        is_lost = changes[last] == "fail" or last == len(changes) - 1
-        has_failed = is_lost and all(own.verdict == "fail" for own in standings[: last + 1])
-        needed = max((each.labels_needed for each in (*asking, *further)), default=0)
+        words = [own.verdict for own in standings]
+        best = max((x for x, word in enumerate(words) if word == "pass"), default=-1)
+        asking = results[best + 1 :]
+        if words[best + 1 : best + 2] == ["undecided"]:  # A safer one's share may decide it.
+            asking[:0] = [results[x] for x in range(best) if not is_within[x]][-1:]
+        asking = [each for each in asking if each.to_label]
+        to_label = list(dict.fromkeys(x for each in asking[:_ASKING] for x in each.to_label))
+        needed = max((each.labels_needed for each in asking), default=0)
         found: dict[str, Any] = {
-            "verdict": "pass" if best >= 0 else "fail" if has_failed else "undecided",
+            "verdict": "pass" if best >= 0 else "fail" if {*words} == {"fail"} else "undecided",
             "verdicts": {own.name: own.verdict for own in standings},
             "recommended": standings[best].name if best >= 0 else None,
             "is_settled": not to_label,
             "candidates": standings,
             "to_label": to_label,
-            "labels_needed": max(needed, len(to_label)) if to_label else 0,
+            "labels_needed": max(needed, len(to_label)),
         }
         return Compression(
             **vars(results[0]) | found,
@@ -116,6 +118,15 @@ class CompressionGate(ComparisonGate):
                 shutil.copyfile(finalist.with_name(name), staging / name)
 
 
+def shares_of_risk(finalists: int, max_drop: float, inputs: int) -> list[float]:
+    """Even ones, unless the inputs are so few that the safest could not pass on such a share."""
+    if finalists == 1:
+        return [1.0]
+    needed = math.exp(-_EVIDENCE * max_drop * inputs) / RISK
+    first = min(max(needed, 1 / finalists), _LARGEST_SHARE)
+    return [first, *[(1 - first) / (finalists - 1)] * (finalists - 1)]
+
+
 def check_is_delivered(model: Path, digests: Any) -> None:
     if model.exists() and _digest(model) not in digests:
         raise FaultfirstError(
@@ -132,8 +143,6 @@ def _with_one(pool: Pool, place: int) -> Pool:
     return replace(pool, outputs=(pool.outputs[place], *pool.with_role("original")))
 
 
-def _held_up(own: Standing, safer: str) -> Standing:
-    if own.verdict == "fail":
-        return own
-    doubt = f"{quoted(safer)} is safer, and has to pass first."
-    return replace(own, verdict="undecided", doubts=[doubt], harmed_classes=[], inputs_needed=0)
+def _gate_of_one(saved: SavedPool, place: int, share: float) -> ComparisonGate:
+    settings = saved.settings | {"measures": [saved.settings["measures"][place]]}
+    return ComparisonGate(SavedPool("compare", _with_one(saved.pool, place), settings), share)

@@ -88,28 +88,28 @@ class Sample:
     def change(self, risks: Risks, estimate: float | None = None) -> Interval:
         """It always reaches the values that the labels leave possible for these very inputs."""
         outcomes = self.outcomes
-        low = last_true(self.bets(outcomes, risks.low).rule_out, -1.0, 1.0)
+        low = last_true(self.bets(outcomes, risks.low, risks.low_at_most).rule_out, -1.0, 1.0)
         high = -last_true(self.bets(-outcomes, risks.high).rule_out, -1.0, 1.0)
         low = min(low, outcomes.best.sum().item() / self.inputs)
         high = max(high, outcomes.worst.sum().item() / self.inputs)
         return within(Interval(estimate, low, high), -1, 1)
 
-    def bets(self, outcomes: Outcomes, risk: float) -> "Bets":
-        return Bets(outcomes, self, risk)
+    def bets(self, outcomes: Outcomes, risk: float, staked: float | None = None) -> "Bets":
+        return Bets(outcomes, self, risk, staked or risk)
 
     # Forecasts. They choose what to ask for, and decide nothing.
 
     def could_be_decided(self, max_drop: float, risks: Risks, is_open: Bools) -> bool:
         """Whether a lucky or an unlucky run of labels on the open disagreements would do it."""
-        for outcomes, limit, risk in (
-            (self.outcomes, -max_drop, risks.low),
-            (-self.outcomes, max_drop, risks.high),
+        for outcomes, limit, risk, staked in (
+            (self.outcomes, -max_drop, risks.low, risks.low_at_most),
+            (-self.outcomes, max_drop, risks.high, None),
         ):
             seen, left = outcomes.worst[outcomes.is_known], max(int(is_open.sum()), 1)
             error = math.sqrt(VARIANCE * (1 / len(seen) + 1 / left)) if len(seen) else 2
             hoped = np.minimum(_mean(seen) + _HOPE * error, outcomes.best)
             filled = np.where(is_open, hoped, outcomes.worst)
-            if self.bets(Outcomes(filled, filled), risk).rule_out(limit):
+            if self.bets(Outcomes(filled, filled), risk, staked).rule_out(limit):
                 return True
         return False
 
@@ -167,7 +167,8 @@ class Placing(NamedTuple):
 class Bets:
     """The walk, as runs of inputs that have one outcome and one stake."""
 
-    def __init__(self, outcomes: Outcomes, sample: Sample, risk: float) -> None:
+    def __init__(self, outcomes: Outcomes, sample: Sample, risk: float, staked: float) -> None:
+        """The stakes are made for the risk `staked`."""
         places, inputs, sizes = sample.places, sample.inputs, [*sample.earlier, sample.inputs]
         stages = np.arange(math.ceil(math.log(inputs, _STAGE_GROWTH)) + 1)
         starts = np.unique(np.r_[0, _STAGE_GROWTH**stages, sizes].astype(np.int64))
@@ -177,7 +178,7 @@ class Bets:
         so_far: Array = np.searchsorted(places, starts)
         if sample.spreads is not None:
             so_far = np.r_[0, sample.spreads.cumsum()][so_far]
-        stakes = _stakes(so_far, starts, size_then, risk)
+        stakes = _stakes(so_far, starts, size_then, staked)
         self.shares = _SHARES
         if sizes[0] < _SMALL_SET:
             self.shares = np.r_[(1 - _RESERVE) * _SHARES, _RESERVE]

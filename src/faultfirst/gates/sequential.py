@@ -67,6 +67,8 @@ class Risks(NamedTuple):
 
     low: float
     high: float
+    # Where `low` may grow, the stakes stay those for this risk, so that no pass is bet on twice.
+    low_at_most: float | None = None
 
 
 def verdict(change: Interval, max_drop: float) -> Verdict:
