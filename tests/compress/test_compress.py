@@ -119,6 +119,20 @@ def test_the_verdict_sees_no_copy_of_an_input_that_steered():
     assert len(rows) == 400 - result.steering_inputs == 2 * len(set(rows % 200))
 
 
+def test_added_inputs_judge_the_same_finalists_unless_none_could_have_passed():
+    def on(count):
+        return compress(inputs=INPUTS[:count], labels=TRUTH[:count])
+
+    too_few, some, grown = on(100), on(270), on(900)
+    assert (too_few.steering_inputs, some.steering_inputs) == (32, 45)
+    assert (grown.steering_inputs, grown.inputs) == (45, 855)
+    assert (grown.tried, list(grown.verdicts)) == (some.tried, list(some.verdicts))
+    assert grown.verdict == "pass"
+    assert not any("other finalists" in x for x in (*some.warnings, *grown.warnings))
+    assert "another --out" in " ".join(grown.notes)
+    assert "other finalists" in " ".join(compress(max_drop=0.03).warnings)
+
+
 def test_a_killed_search_goes_on_and_a_refused_recipe_is_named(monkeypatch):
     build, calls = FloatModel.build, []
 

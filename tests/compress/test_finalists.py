@@ -16,7 +16,6 @@ from faultfirst.core.task import UNLABELLED
 from faultfirst.tasks.single import SINGLE_LABEL
 
 INPUTS, LIMIT = 1500, 0.02
-SEARCH = {"steering_inputs": 0, "tried": [], "refused": {}}
 
 
 def outputs(answers, **fields):
@@ -24,8 +23,9 @@ def outputs(answers, **fields):
 
 
 def gate_of(pool):
+    search = {"steering_inputs": 0, "verdict_inputs": len(pool), "tried": [], "refused": {}}
     measures = [Measures(None, None, None)] * len(pool.with_role("candidate"))
-    return CompressionGate.of(pool, measures, CompareOptions(max_drop=LIMIT), search=SEARCH)
+    return CompressionGate.of(pool, measures, CompareOptions(max_drop=LIMIT), search=search)
 
 
 def delivered(drops, seed, rounds=True):

@@ -142,6 +142,7 @@ def test_compress_is_set_against_the_smallest_recipes_that_passed(tmp_path):
         "no_larger_than_stock": "1 of 3",
         "well_below_int8": "1 of 3",
         "no_larger_than_nncf": "1 of 1",
+        "far_fewer_labels": "0 of 1",
         "beyond": "0 of 2",
         "won_back": "1 of 3",
         "worse": "1 of 3",

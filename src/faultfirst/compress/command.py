@@ -43,6 +43,7 @@ from faultfirst.models.preprocessing import read_settings
 _STATE, _STATE_VERSION = "search.json", 1
 _STEERING_SHARE, _STEERING = 1 / 6, (32, 400)
 _FEWEST_INPUTS = 20
+_FAR_MORE = 3  # Times the inputs.
 
 
 @with_keywords(CompressOptions)
@@ -67,9 +68,9 @@ def compress(sources: Sources, options: CompressOptions) -> Compression:
     loader.messages.is_logged = False  # The verdict's own reading says it all again.
     pool = loader.pool(sources.original)
     original = replace(loader.classifiers.pop(CANDIDATE), task=pool.task)
-    steers, digests = steering_rows(pool, options.seed or 0)
+    steers, digests = steering_rows(pool, options.seed or 0, kept.steering)
     fed = [pool.candidate.record, pool.task.record, sorted(digests), _device(options)]
-    plan = options.record | {"by_class": None, "inputs": len(pool)}
+    plan = options.record | {"by_class": None}
     if not kept.are_for(_key(fed), _key(plan)):
         for sentence in loader.messages.warnings:  # A long search should not hide them.
             log.warning(sentence)
@@ -77,7 +78,7 @@ def compress(sources: Sources, options: CompressOptions) -> Compression:
         del original
         if options.time_budget is not None:
             bench.deadline = began + options.time_budget
-        kept.search(bench, options, int((~steers).sum()), pool.candidate.size or 0)
+        kept.search(bench, options, digests, int((~steers).sum()), pool.candidate.size or 0)
         del bench
     else:
         del original
@@ -87,8 +88,11 @@ def compress(sources: Sources, options: CompressOptions) -> Compression:
     return result
 
 
-def steering_rows(pool: Pool, seed: int) -> tuple[Bools, list[str]]:
-    """They are drawn by content, so that the copies of an input are all on one side."""
+def steering_rows(pool: Pool, seed: int, earlier: list[str]) -> tuple[Bools, list[str]]:
+    """They are drawn by content, so that the copies of an input are all on one side.
+
+    The `earlier` ones stay, so that added inputs judge the same finalists, at no further risk.
+    """
     assert pool.inputs is not None
     contents = pool.inputs.digests(pool.input_rows)
     keys = np.array([hashlib.sha256(b"%d %b" % (seed, x)).hexdigest()[:16] for x in contents])
@@ -99,7 +103,9 @@ def steering_rows(pool: Pool, seed: int) -> tuple[Bools, list[str]]:
             "search on some and judge on the rest. Give several hundred."
         )
     count = min(int(np.clip(_STEERING_SHARE * len(distinct), *_STEERING)), len(distinct) // 2)
-    return np.isin(keys, distinct[:count]), distinct[:count].tolist()
+    are_there = 0 < len(earlier) < len(distinct) and np.isin(earlier, distinct).all()
+    chosen = earlier if are_there else distinct[:count].tolist()
+    return np.isin(keys, chosen), chosen
 
 
 def _device(options: CompressOptions) -> dict[str, Any]:
@@ -144,6 +150,11 @@ class _Finalists:
     def found(self) -> dict[str, Any]:
         return self.state.get("found", {})
 
+    @property
+    def steering(self) -> list[str]:
+        """The inputs that chose them. It is empty if the others were too few to risk a pass."""
+        return self.found.get("steering", [])
+
     def files(self) -> dict[str, Path]:
         names = self.found.get("digests", ())
         return {name: self.path / f"{name}{self.found['suffix']}" for name in names}
@@ -177,7 +188,14 @@ class _Finalists:
             remove(self.path if is_new else self._scratch)
             raise
 
-    def search(self, bench: Workbench, options: CompressOptions, inputs: int, size: int) -> None:
+    def search(
+        self,
+        bench: Workbench,
+        options: CompressOptions,
+        steering: list[str],
+        inputs: int,
+        size: int,
+    ) -> None:
         key = _key([self._keys["measured"], bench.floats.versions])
         if self.state.get("notes_for") == key:
             bench.notes = self.state["notes"]
@@ -191,12 +209,13 @@ class _Finalists:
                 reasons = "".join(f"\n  {name}: {why}" for name, why in bench.refused.items())
                 raise FaultfirstError(f"No recipe makes {self._original} smaller.{reasons}")
             cost = size if options.prefer == "smallest" else bench.original_latency
-            self._keep(bench, forecast.finalists(smaller, options.prefer, cost))
+            split = {"steering": steering * forecast.allows_a_pass, "verdict_inputs": inputs}
+            self._keep(bench, forecast.finalists(smaller, options.prefer, cost), split)
         finally:
             remove(self._scratch)
 
-    def _keep(self, bench: Workbench, chosen: list[Trial]) -> None:
-        was_judged = bool(self._folder.last_record()) and not self._is_same
+    def _keep(self, bench: Workbench, chosen: list[Trial], split: dict[str, Any]) -> None:
+        was_judged = bool(self._folder.last_record() and self.steering) and not self._is_same
         was_cut_short = bench.seconds_left <= 0
         earlier = [*self.files().values(), *(x.with_suffix(".py") for x in self.files().values())]
         earlier += [self.path / name for name in self.found.get("side_files", ())]
@@ -220,6 +239,7 @@ class _Finalists:
             "digests": digests,
             "side_files": [file.name for file in beside],
             "steering_inputs": len(bench.rows),
+            **split,
             "tried": tried,
             "refused": bench.refused,
             "is_repeated": was_judged or self.found.get("is_repeated", False),
@@ -256,13 +276,18 @@ def _gate(
     pool, measures = load_candidates(
         replace(sources, compressed=files), sizes, lambda pair: Measures.of(held_out(pair))
     )
-    _remark_on(kept.found, pool.messages)
+    _remark_on(kept.found, len(pool) - len(steering), pool.messages)
     shared = {x: getattr(options, x) for x in ("max_drop", "scope", "by_class", "seed", "prefer")}
     more = {"search": kept.found, "draws": folder.draws().numbers((pool := held_out(pool)).ids)}
     return CompressionGate.of(pool, measures, CompareOptions(**shared), **more)
 
 
-def _remark_on(found: dict[str, Any], messages: Messages) -> None:
+def _remark_on(found: dict[str, Any], inputs: int, messages: Messages) -> None:
+    if inputs >= _FAR_MORE * found["verdict_inputs"]:
+        messages.note(
+            f"The finalists were chosen for a verdict on {found['verdict_inputs']:,} inputs. With "
+            "another --out, the search aims at all these, and may find a smaller model."
+        )
     for name, reason in found["refused"].items():
         messages.note(f"The recipe {name} was skipped. {reason}")
     if found["was_cut_short"]:

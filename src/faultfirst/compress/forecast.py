@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr
 
+from faultfirst.compare.findings import RISK
 from faultfirst.compress.movement import doubtfulness
 from faultfirst.compress.workbench import Trial
 from faultfirst.core.arrays import Floats
@@ -33,6 +34,11 @@ class Forecast:
     def of(cls, original: Outputs, max_drop: float, inputs: int, scope: Scope) -> Self:
         doubt = float(np.clip(doubtfulness(original).mean(), *_DOUBT))
         return cls(max_drop, inputs, scope, doubt if original.task.needs_labels else None)
+
+    @property
+    def allows_a_pass(self) -> bool:
+        """On fewer inputs, not even a model without a flip does."""
+        return self.scope == "inputs" or (1 - self.max_drop) ** self.inputs <= RISK
 
     def chance(self, flips: float | Floats) -> Floats:
         """The first flips are toss-ups, which mend as much as they break.

@@ -39,7 +39,8 @@ class CompressionGate(ComparisonGate):
     def __init__(self, saved: SavedPool) -> None:
         super().__init__(replace(saved, command="compress"))
         self._search = saved.settings["search"]
-        self._shares = shares_of_risk(len(self.candidates), self.limit, self.inputs)
+        inputs = self._search["verdict_inputs"]  # Those added later leave the shares as they are.
+        self._shares = shares_of_risk(len(self.candidates), self.limit, inputs)
         self._alone = cache(partial(_gate_of_one, saved))
 
     def conclude(self, pool: Pool) -> Compression:

@@ -68,6 +68,7 @@ def compress_count(reference: Path, what: str) -> str:
         "no_larger_than_stock": stock["bytes"] <= stock["stock_bytes"],
         "well_below_int8": int8["bytes"] <= _CLEARLY_SMALLER * int8["int8_bytes"],
         "no_larger_than_nncf": nncf["bytes"] <= nncf["nncf_bytes"],
+        "far_fewer_labels": nncf["labels"] <= nncf["nncf_labels"] / 3,
         "beyond": delivered["truth"] == "beyond",
         "won_back": mended["won_back"] >= _WON_BACK,
         "worse": mended["won_back"] < 0,
