@@ -13,6 +13,8 @@ from faultfirst.core.options import CompareOptions
 from faultfirst.core.outputs import Outputs
 from faultfirst.core.pool import Pool
 from faultfirst.core.task import UNLABELLED
+from faultfirst.gates.population import Sample
+from faultfirst.gates.sequential import Outcomes, Risks
 from faultfirst.tasks.single import SINGLE_LABEL
 
 INPUTS, LIMIT = 1500, 0.02
@@ -81,6 +83,17 @@ def test_a_share_of_the_risk_is_handed_on_only_by_a_pass():
     one_third, two_thirds = lowest_changes([0, 300, 12])[-1], lowest_changes([300, 0, 12])[-1]
     assert one_third < two_thirds < alone
     assert lowest_changes([12, 0, 0])[0] == pytest.approx(one_third)
+
+
+@pytest.mark.parametrize("risk", [0.01, 0.025, 0.05])
+def test_every_share_is_a_threshold_on_one_and_the_same_wealth(risk):
+    rng = np.random.default_rng(0)
+    places = np.flatnonzero(rng.random(600) < 0.05)
+    gains = rng.choice([-1, 0, 1], len(places))
+    sample = Sample(Outcomes(gains, gains), places, 600)
+    low = sample.change(Risks(risk, 0.05, low_at_most=0.05)).low
+    wealth = sample.bets(sample.outcomes, 0.05).wealth(low)
+    assert wealth.max() == pytest.approx(1 / risk, rel=1e-3)
 
 
 def test_on_few_inputs_the_safest_keeps_enough_of_the_risk_to_pass():

@@ -116,7 +116,7 @@ def test_of_eight_candidates_that_just_fail_one_is_seldom_recommended():
 
 def test_a_candidate_that_cannot_fail_takes_none_of_the_risk():
     given = {"a": with_net(0), "b": with_net(0), "safe": np.full(ALLOWED, -1)}
-    assert gate_of(given, 0).risks == (0.025, 0.05)
+    assert gate_of(given, 0).risks == Risks(0.025, 0.05, low_at_most=0.025)
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
