@@ -129,7 +129,8 @@ class Finalists:
                 reasons = "".join(f"\n  {name}: {why}" for name, why in bench.refused.items())
                 raise FaultfirstError(f"No recipe makes {self._original} smaller.{reasons}")
             cost = size if options.prefer == "smallest" else bench.original_latency
-            split = {"steering": steering * forecast.allows_a_pass, "verdict_inputs": inputs}
+            kept = steering if forecast.allows_a_pass else []
+            split = {"steering": kept, "verdict_inputs": inputs}
             self._keep(bench, forecast.finalists(smaller, options.prefer, cost), split)
         finally:
             remove(self._scratch)

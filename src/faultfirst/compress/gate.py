@@ -45,18 +45,18 @@ class CompressionGate(ComparisonGate):
 
     def conclude(self, pool: Pool) -> Compression:
         results: list[Comparison] = []
-        is_within, held = [], 0.0
+        held = 0.0
         for place, share in enumerate(self._shares):
             held += share
             results.append(self._alone(place, held).conclude(_with_one(pool, place)))
-            is_within.append(self.criterion.verdict(results[-1].candidates[0].change) == "pass")
-            held *= is_within[-1]
+            if not self._is_within(results[-1]):
+                held = 0.0
         standings = [result.candidates[0] for result in results]
         words = [own.verdict for own in standings]
         best = max((x for x, word in enumerate(words) if word == "pass"), default=-1)
         asking = results[best + 1 :]
         if words[best + 1 : best + 2] == ["undecided"]:  # A safer one's share may decide it.
-            asking[:0] = [results[x] for x in range(best) if not is_within[x]][-1:]
+            asking[:0] = [each for each in results[: best + 1] if not self._is_within(each)][-1:]
         asking = [each for each in asking if each.to_label]
         to_label = list(dict.fromkeys(x for each in asking[:_ASKING] for x in each.to_label))
         needed = max((each.labels_needed for each in asking), default=0)
@@ -77,6 +77,10 @@ class CompressionGate(ComparisonGate):
             tried=[Tried(**each) for each in self._search["tried"]],
             refused=self._search["refused"],
         )
+
+    def _is_within(self, alone: Comparison) -> bool:
+        """By its change. A harmed class or a doubt does not keep it from handing its share on."""
+        return self.criterion.verdict(alone.candidates[0].change) == "pass"
 
     def pages(self, result: Comparison) -> dict[str, str]:
         assert isinstance(result, Compression)
